@@ -1,0 +1,42 @@
+# The root config. docs/reference.md explains every key.
+defaults:
+  - _self_
+  - arm: vanilla
+  - agent: tool_loop
+  - model: auto
+  - prompt: plain
+  - benchmark: code
+  - gate: default
+  - sandbox: auto
+  - executor: local
+  - experiment: null
+  - override hydra/launcher: grid
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+# An arm's own value wins over these, and over agent, model and prompt.
+effort: medium
+skill: null
+delivery: null
+
+tasks: null
+sample: null
+limit: null
+seed: 0
+holdout: null
+repeats: 1
+
+# Settings of the whole sweep. They cannot be swept.
+baseline: null
+budget: 5
+confirm: true
+concurrency: 16
+fresh: false
+dry_run: false
+out: null
+share_private: false
+analysis: null
+tracking:
+  enabled: true
+  traces: all
+  experiment: null

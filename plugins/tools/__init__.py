@@ -1,0 +1,1 @@
+"""Tools that an agent offers its model."""

@@ -1,0 +1,1 @@
+"""Thin commands. Each is declared in conf/command/."""

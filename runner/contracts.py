@@ -1,0 +1,368 @@
+"""The protocols that plugins implement and the records that they are given.
+
+A plugin is a class. Its constructor's arguments are its settings in YAML, checked against their annotations. An
+argument annotated `Agent`, `Scorer`, `Tool`, `ModelRef`, `Prompt` or `Role` (or a list, map or optional of one) names
+another option. A constructor only stores and checks settings: anything live is made on first use.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from runner.files import Changes, Files
+from runner.records import Answer, Attempt, Event, Json, Score
+from runner.usage import Charge, Price, Usage
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a plugin tells the engine about itself, in an optional attribute or property named `traits`."""
+
+    version: int = 1  # raise it when the behaviour or a default changes: stored work is then redone
+    operational: Sequence[str] = ()  # settings that change no result, and so are no part of identity
+    fingerprint: Any = None  # more identity: a CLI's version, an endpoint, the bytes of a file
+    sandbox: bool = False  # it runs model-written code
+    real_model: bool = False  # `model=auto` must not fall back to the keyless model
+    calls_model: bool = True  # an agent that calls none leaves model, effort and prompt out of its identity
+    outside: bool = False  # an agent that reaches its model by itself, and reports through `Context.outside`
+    oracle: bool = False  # an agent that is handed `Context.reference`
+    instructions: str = ""  # a scorer's request for an answer format, shown to the agent
+    calls: float = 1  # model calls per trial, as a multiple of a plain agent's; for the cost projection
+    prompt_tokens: int = 0  # added to each of those calls
+    hidden: Sequence[Path] = ()  # where a benchmark keeps its answers; no sandbox and no skill shows them
+    notes: Sequence[str] = ()  # caveats printed with every result
+
+
+# Tasks
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a task's commands need beyond its files."""
+
+    key: str = ""  # identifies it by content; the other fields are no part of identity
+    readable: Sequence[Path] = field(default=(), compare=False)
+    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
+    populate: Callable[[Path], None] | None = field(default=None, compare=False)  # fills a new workspace
+    sandbox: Sandbox | None = field(default=None, compare=False)  # in place of the sweep's
+
+
+@dataclass(frozen=True, slots=True)
+class TaskView:
+    """All that an agent may know of a task."""
+
+    id: str
+    prompt: str
+    steps: Sequence[str] = ()  # instructions that follow the prompt, in order
+    documents: Mapping[str, str] | None = None
+    files: Files | None = None  # the starting workspace; None where the task has none
+    attachments: Sequence[
+        str
+    ] = ()  # those of `files` that the prompt is about; images go to the model inline
+    answer_file: str | None = None  # where the code block of a model without tools goes
+    tools: Sequence[Tool] = ()  # offered beside the agent's own
+    check: Check | None = None
+    environment: Environment | None = None
+    data: Json | None = None  # anything else that is public
+
+
+@dataclass(frozen=True, slots=True)
+class Task(TaskView):
+    expected: Any = None  # all that the scorer grades against, as plain data or `Files`
+    solution: Answer | None = None  # for `oracle`; left out, it answers with `expected`
+    solution_files: Changes | None = None
+    split: Literal["tuned", "holdout"] | None = None
+    tags: Mapping[str, str] | None = None  # results are broken down by these
+    failure: str | None = None  # a reason to score it as a fail without any call
+
+    def view(self) -> TaskView:
+        return TaskView(*(getattr(self, each.name) for each in fields(TaskView)))
+
+
+class Check(Protocol):
+    async def __call__(self, previous: str, instruction: str, candidate: str, ctx: Context) -> str | None:
+        """A task's public check: why `candidate` is rejected, or None. It knows no expected answer."""
+
+
+class Benchmark(Protocol):
+    """Optional: `fetch(tasks) -> tasks` completes the selected tasks; `check(tasks) -> [problem]` serves `validate`."""
+
+    def tasks(self) -> Sequence[Task]: ...
+
+
+class Scorer(Protocol):
+    async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
+        """`ctx.workspace()` is a rebuilt copy of the attempt's. A judge calls its own model, not the arm's."""
+
+
+@runtime_checkable
+class CellGrader(Protocol):
+    """A scorer that leaves trials `pending` and grades a whole cell at once, after every sweep."""
+
+    async def grade(self, cell: str, trials: Sequence[tuple[Task, Score]], folder: Path) -> Sequence[Score]:
+        """The scores, in order, of one repeat of the cell. `folder` is the cell's own, and is kept."""
+
+
+# Models
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Json  # a JSON Schema
+    native: Json | None = None  # the provider runs this tool itself, and is sent this in its place
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Messages and their blocks (text, image, thinking, tool_use, tool_result) have the Messages API's shape."""
+
+    messages: Sequence[Json]
+    system: str = ""
+    tools: Sequence[ToolSpec] = ()
+    use_tools: bool = True  # False: the tools stay declared but may not be called
+    effort: Effort | None = None  # left out, the context's
+    temperature: float | None = None  # left out, the context's; sent only to a model that takes one
+    max_tokens: int | None = None  # left out, the model's own
+    schema: Json | None = None  # ask for JSON of this shape
+    code: bool = False  # the answer is one block of Python
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    content: Sequence[Json]
+    stop: str = "end_turn"  # a stop reason of the Messages API
+    usage: Usage | None = None
+    batch: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def tool_calls(self) -> list[Json]:
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+class Call(Protocol):
+    """One model call's place in the journal."""
+
+    key: str  # the same when the call is resumed
+    ticket: str | None  # what `hold` stored before the sweep was stopped
+
+    async def hold(self, ticket: str | None) -> None:
+        """Store a handle on work that the provider has accepted, such as a batch's id."""
+
+    def waiting(self) -> AbstractAsyncContextManager[None]:
+        """Inside this the trial holds no slot, and its clock stands still."""
+
+
+Feature = Literal["tools", "images", "temperature", "batch"]
+
+
+class Model(Protocol):
+    """Optional: `async preflight(efforts) -> bool`, whether the credentials are known to work; `async close()`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def features(self) -> frozenset[Feature]: ...
+
+    async def complete(self, request: Request, call: Call) -> Reply:
+        """One try. Raise `TransientError` for another, and `InputError` where no trial can succeed."""
+
+
+@dataclass(frozen=True)
+class ModelRef:
+    """A configured model. It is called only through `Context.complete`, which meters it."""
+
+    plugin: Model
+    key: str  # its identity
+    price: Price | None = None
+    retries: int = 8  # tries per call
+
+    @property
+    def name(self) -> str:
+        return self.plugin.name
+
+    def takes(self, feature: Feature) -> bool:
+        return feature in self.plugin.features
+
+
+# Sandboxes and tools
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    timeout: float = 60
+    stdin: bytes = b""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    readable: Sequence[Path] = ()
+    loopback: bool = False  # its processes may serve and reach each other, on the port in $PORT at least
+
+
+@dataclass(frozen=True)
+class Output:
+    code: int
+    text: str  # stdout and stderr, capped
+    limit: str | None = None  # the limit that ended it: time, memory, output, disk…
+
+
+class Sandbox(Protocol):
+    def probe(self) -> str:
+        """Its name if it works on this machine; else `InputError`."""
+
+    async def run(self, command: Command, root: Path, hidden: Sequence[Path]) -> Output:
+        """Run in `root`, the only place that it can write. Nothing in `hidden` can be read."""
+
+
+class Workspace(Protocol):
+    root: Path
+    hidden: Sequence[Path]  # for an agent that brings its own sandbox
+    environment: Environment
+
+    def path(self, name: str) -> Path:
+        """The real path of `name`; `ValueError` if it lies outside."""
+
+    async def run(self, command: Command) -> Output: ...
+
+    def write(self, files: Changes) -> None: ...
+
+    def install(self, files: Files) -> None:
+        """Write files that belong to the arm, such as its skill, and not to the agent's work."""
+
+    def snapshot(self) -> Changes:
+        """What differs now from the task's starting workspace."""
+
+    def restore(self, snapshot: Changes) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    error: bool = False
+    images: Sequence[Json] = ()  # image blocks
+
+
+class Tool(Protocol):
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    @property
+    def writes(self) -> bool:
+        """Whether it may change the workspace. Such calls run one at a time, and again when a trial resumes."""
+
+    async def run(self, arguments: Json, ctx: Context) -> ToolResult:
+        """An exception reaches the model as an error result, unless it is one of `runner.errors`."""
+
+
+# Agents
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str = ""
+    before: str = ""  # the task's text stands between these two
+    after: str = ""
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str  # SKILL.md without its front matter
+    files: Files  # SKILL.md and the rest of its folder
+    delivery: Literal["inline", "discover"] | None = None  # None: as the agent does by default
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Past any of these, `Context.complete` raises `LimitReached`."""
+
+    turns: int | None = None
+    tokens: int | None = None
+    seconds: float | None = None
+
+
+class Outside(Protocol):
+    """Where an agent that drives a CLI reports what happened there."""
+
+    def log(self, event: Event) -> None: ...
+
+    def charge(self, charge: Charge) -> None: ...
+
+
+class Context(Protocol):
+    """An agent's or scorer's only way to models, tools and files. All that passes is metered and stored."""
+
+    model: ModelRef
+    effort: Effort | None
+    prompt: Prompt
+    instructions: str  # how the scorer wants the answer
+    skill: Skill | None
+    repeat: int
+    reference: Task | None  # only for an agent with the `oracle` trait
+    turns: int  # these three count this context and its children
+    usage: Usage
+    seconds: float
+
+    async def complete(self, request: Request, *, keep: Callable[[Reply], bool] | None = None) -> Reply:
+        """A model call, with retries. A reply that `keep` rejects is paid for, but not reused next time."""
+
+    async def use(self, tool: Tool, arguments: Json) -> ToolResult: ...
+
+    async def workspace(self) -> Workspace:
+        """The trial's own, made on first use. It is empty where the task has no files."""
+
+    def child(
+        self,
+        stage: str,
+        *,
+        model: ModelRef | None = None,
+        effort: Effort | None = None,
+        temperature: float | None = None,
+        limits: Limits | None = None,
+        rewrite: Callable[[Request], Request] | None = None,
+    ) -> Context:
+        """A context for an inner agent or one role. What is left out is inherited."""
+
+    def note(self, **facts: float | str | None) -> None:
+        """Record metrics (numbers and booleans) and labels (text) on the trial."""
+
+    def keep(self, **data: Any) -> None:
+        """Store JSON data in `Attempt.data`, for a scorer or an analysis."""
+
+    async def outside(self, run: Callable[[Outside], Any], cap_usd: float) -> Any:
+        """Reserve `cap_usd`, await `run` and settle its charges. `TransientError` restarts it in a clean workspace."""
+
+
+class Agent(Protocol):
+    async def solve(self, task: TaskView, ctx: Context) -> Answer: ...
+
+
+@dataclass(frozen=True)
+class Role:
+    """An inner agent and what it runs on. In YAML a bare name is the model; what is left out is inherited."""
+
+    agent: Agent
+    model: ModelRef | None = None
+    effort: Effort | None = None
+    temperature: float | None = None
+
+    def context(self, parent: Context, stage: str, **more: Any) -> Context:
+        own = {"model": self.model, "effort": self.effort, "temperature": self.temperature}
+        return parent.child(stage, **own | more)
+
+
+class Setup(Protocol):
+    async def apply(self, workspace: Workspace) -> None:
+        """An arm's step before its agent starts. What it writes counts as installed, not as the agent's work."""

@@ -1,0 +1,1 @@
+"""A trial's life, the scheduler, the meter and the budget."""

@@ -1,0 +1,1 @@
+"""Views of a stored sweep: terminal, files and MLflow."""

@@ -1,0 +1,1 @@
+"""Hydra config in, a typed and validated plan out."""

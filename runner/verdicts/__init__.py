@@ -1,0 +1,1 @@
+"""Pure statistics, the gate, early stopping and readers for result files."""

@@ -1,0 +1,113 @@
+"""Fixtures for the whole suite. No test sees the operator's credentials, and each runs in an empty folder."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+FOREIGN = (
+    "ANTHROPIC_",
+    "CLAUDE",
+    "OPENAI_",
+    "AWS_",
+    "GOOGLE_",
+    "MLFLOW_TRACKING",
+    "MLFLOW_EXPERIMENT",
+    "GITHUB_",
+)
+for name in [name for name in os.environ if name.startswith(FOREIGN) or name == "HF_TOKEN"]:
+    del os.environ[name]
+os.environ["UV_PYTHON_DOWNLOADS"] = "never"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def shared():
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip("needs the real data in ../shared")
+    return path
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        """Both streams, without the line breaks that wrapping adds."""
+        return " ".join(f"{self.out} {self.err}".split())
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `python -m runner ARGS` in this process."""
+
+    def run(*args):
+        from runner.cli.main import main
+
+        capsys.readouterr()
+        code = main([str(arg) for arg in args])
+        return Result(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def sweep(cli):
+    """Runs a sweep without MLflow. The result also has its `summary` and `trials`, as written to `out=`."""
+
+    def run(*overrides):
+        out = Path("out")
+        (out / "summary.json").unlink(missing_ok=True)
+        result = cli("-m", "tracking.enabled=false", f"out={out}", *overrides)
+        if (out / "summary.json").exists():
+            result.summary = json.loads((out / "summary.json").read_text())
+            result.trials = [json.loads(line) for line in (out / "trials.jsonl").read_text().splitlines()]
+        return result
+
+    return run
+
+
+@pytest.fixture
+def write():
+    """Writes a file below the test's folder, with its parents."""
+
+    def run(name, content):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return run
+
+
+@pytest.fixture
+def sums(write):
+    """Writes `count` questions that the mock API can answer, and returns the overrides that select them."""
+
+    def run(count):
+        rows = (f"t{i:04},What is {i} + 7000?,{i + 7000}\n" for i in range(count))
+        write("sums.csv", "id,question,answer\n" + "".join(rows))
+        return "benchmark=file", "benchmark.path=sums.csv"
+
+    return run
