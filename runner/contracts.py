@@ -62,9 +62,7 @@ class TaskView:
     steps: Sequence[str] = ()  # instructions that follow the prompt, in order
     documents: Mapping[str, str] | None = None
     files: Files | None = None  # the starting workspace; None where the task has none
-    attachments: Sequence[
-        str
-    ] = ()  # those of `files` that the prompt is about; images go to the model inline
+    attachments: Sequence[str] = ()  # those of `files` that the prompt is about; images go to the model inline
     answer_file: str | None = None  # where the code block of a model without tools goes
     tools: Sequence[Tool] = ()  # offered beside the agent's own
     check: Check | None = None

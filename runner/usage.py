@@ -48,10 +48,7 @@ class Price:
         read = self.input if self.cache_read is None else self.cache_read
         write = self.input * 1.25 if self.cache_write is None else self.cache_write
         tokens = (
-            usage.input * self.input
-            + usage.output * self.output
-            + usage.cache_read * read
-            + usage.cache_write * write
+            usage.input * self.input + usage.output * self.output + usage.cache_read * read + usage.cache_write * write
         )
         long = self.long_prompt is not None and usage.prompt > self.long_prompt
         return tokens * (self.long_factor if long else 1) / 1e6 + usage.web_searches * self.web_search

@@ -1,0 +1,109 @@
+"""A validated sweep: what planning makes of the config, and all that execution needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from runner.contracts import Agent, Benchmark, Effort, ModelRef, Prompt, Sandbox, Scorer, Setup, Skill, Task
+from runner.records import Json
+from runner.results import Analysis, Trial
+from runner.usage import Price
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The gate's settings. docs/verdicts.md says what each does."""
+
+    metric: str | None = None  # "passed", "score" or a metric's name; left out, the scorer's score
+    tol: float | None = None
+    margin: float | None = None
+    require_significant: bool = False
+    strict: bool = False
+    no_harm: bool = False
+    max_cost_ratio: float | None = None
+    early_stop: bool = False
+    errors: Literal["incomplete", "fail"] = "incomplete"
+    enforce: bool = False
+    show_holdout: bool = False
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One way to solve a task, and to score the result. It can travel to a worker."""
+
+    key: str  # the identity of all that shapes an attempt but the task
+    agent: Agent
+    model: ModelRef
+    effort: Effort
+    prompt: Prompt
+    skill: Skill | None
+    setup: Sequence[Setup]
+    scorer_key: str
+    scorers: Sequence[Scorer]  # the first decides; the others add metrics and labels
+    sandbox: Sandbox
+    hidden: Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A benchmark's selected tasks, each with its split."""
+
+    name: str
+    benchmark: Benchmark
+    tasks: Mapping[str, Task]
+    private: bool
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    arm: Arm
+    suite: Suite
+    repeats: int
+    params: Mapping[str, str]  # the resolved config, flattened; always has arm and agent
+
+
+class Pair(NamedTuple):
+    baseline: str
+    candidate: str
+
+
+class Slot(NamedTuple):
+    """A trial's place in the grid."""
+
+    cell: str
+    task_id: str
+    repeat: int
+
+
+class Policy(Protocol):
+    """Which trial starts next. A sweep ends when there is none and none is in flight."""
+
+    def next(self) -> Slot | None: ...
+
+    def record(self, trial: Trial) -> None: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: Sequence[str]
+    cells: Sequence[Cell]
+    pairs: Sequence[Pair]
+    rule: Rule
+    models: Sequence[ModelRef]  # every model that a trial may call
+    prices: Mapping[str, Price]
+    executor: Any
+    experiment: str | None
+    analysis: Analysis | None
+    seed: int
+    budget: float | None
+    confirm: bool
+    concurrency: int
+    fresh: bool
+    dry_run: bool
+    out: Path | None
+    tracking: Json
+    notes: Sequence[str]
