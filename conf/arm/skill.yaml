@@ -1,0 +1,2 @@
+# Your own skill: the file or folder given as skill=PATH.
+skill: ${skill}

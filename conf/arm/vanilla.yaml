@@ -1,0 +1,2 @@
+# The baseline: no skill.
+skill: null
