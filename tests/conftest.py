@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.mock_api import MockApi
+
 FOREIGN = (
     "ANTHROPIC_",
     "CLAUDE",
@@ -111,3 +113,12 @@ def sums(write):
         return "benchmark=file", "benchmark.path=sums.csv"
 
     return run
+
+
+@pytest.fixture
+def api(monkeypatch):
+    """The loopback Messages API of tests/mock_api.py, with the SDK's variables pointing at it."""
+    with MockApi() as server:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-for-the-mock")
+        yield server
