@@ -43,13 +43,15 @@ from runner.contracts import (
 )
 from runner.errors import InputError, LimitReached, TransientError, TrialError
 from runner.files import Changes, File, Files, read_tree
+from runner.reading import read_json, read_text
 from runner.records import Answer, Attempt, Event, Json, Score
 from runner.results import Analysis, CellResult, Finding, Sweep, Table, Trial
+from runner.tables import Row, Sheet, read_table
 from runner.usage import Charge, Price, Usage
 
 if TYPE_CHECKING:
     from runner.app import load, sweep
-    from runner.tables import read_table
+    from runner.outputs.terminal import show_table
     from runner.verdicts.api import compare, transfer_gate
 
 __all__ = [
@@ -58,8 +60,8 @@ __all__ = [
     "Finding", "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside",
     "Price", "Prompt", "Reply", "Request", "Role", "Sandbox", "Score", "Scorer", "Setup", "Skill", "Sweep",
     "Table", "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError", "Trial",
-    "TrialError", "Usage", "Workspace", "compare", "load", "read_table", "read_tree", "sweep",
-    "transfer_gate",
+    "TrialError", "Usage", "Workspace", "compare", "load", "read_table", "read_tree", "show_table", "sweep",
+    "transfer_gate", "Row", "Sheet", "read_json", "read_text",
 ]  # fmt: skip
 
 # Nothing phones home. The libraries read these when they are imported.
@@ -76,7 +78,7 @@ for _name, _value in {
 _LAZY = {
     "load": "runner.app",
     "sweep": "runner.app",
-    "read_table": "runner.tables",
+    "show_table": "runner.outputs.terminal",
     "compare": "runner.verdicts.api",
     "transfer_gate": "runner.verdicts.api",
 }

@@ -1,0 +1,117 @@
+"""A user's own table of questions and answers."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from runner import InputError, Row, Sheet, Task, Traits, read_table
+
+SPLITS: Mapping[str, Literal["tuned", "holdout"]] = {
+    "tuned": "tuned",
+    "tune": "tuned",
+    "train": "tuned",
+    "dev": "tuned",
+    "holdout": "holdout",
+    "heldout": "holdout",
+    "test": "holdout",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The headers to read. One that is left out is found by its common names."""
+
+    id: str | None = None
+    question: str | None = None
+    answer: str | None = None
+    split: str | None = None
+    choices: str | None = None  # options that are shown, lettered, below the question; never found by itself
+
+
+@dataclass
+class TaskFile:
+    path: Path | None = None
+    columns: Columns = field(default_factory=Columns)
+    tags: Sequence[str] = ()  # columns to break the results down by
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(operational=["path"], hidden=[self.path] if self.path else [])
+
+    def tasks(self) -> list[Task]:
+        if self.path is None:
+            raise InputError("benchmark=file needs benchmark.path=FILE, a table with a question and an answer column.")
+        names = [name for name in (*vars(self.columns).values(), *self.tags) if name]
+        return table_tasks(read_table(self.path, names), self.columns, self.tags)
+
+
+def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = ()) -> list[Task]:
+    """A task for each row. The agent is shown the question and its choices, and no other column."""
+    question = sheet.need("question", columns.question, fix="benchmark.columns.question=")
+    id_, answer, split = (
+        sheet.find(role, getattr(columns, role), fix=f"benchmark.columns.{role}=") for role in ("id", "answer", "split")
+    )
+    choices = sheet.need("choices", columns.choices) if columns.choices else None
+    tagged = {name: sheet.need("tag", name) for name in tags}
+    tasks: dict[str, tuple[Row, Task]] = {}
+    for row in sheet.rows:
+        prompt, expected = _question(row, question), row.text(answer)
+        if choices:
+            prompt, expected = _multiple_choice(row, choices, prompt, expected)
+        task = Task(
+            row.text(id_) or question_id(prompt),
+            prompt,
+            expected=expected or None,
+            split=_split(row, split),
+            tags={name: row.text(column) for name, column in tagged.items() if row.text(column)} or None,
+        )
+        if task.id in tasks:
+            what = f"the id {task.id!r}" if row.text(id_) else "the question"
+            raise InputError(f"{row.where} repeats {what} of {tasks[task.id][0].where}. Give each row its own id.")
+        tasks[task.id] = row, task
+    return [task for _, task in tasks.values()]
+
+
+def question_id(question: str) -> str:
+    """An id that stays the same when rows are added or sorted."""
+    return "q-" + hashlib.sha256(question.encode(errors="replace")).hexdigest()[:12]
+
+
+def _question(row: Row, column: str) -> str:
+    if not isinstance(row.get(column), str):
+        raise InputError(f"{row.where}: {column!r} is a list or an object, but a question must be text.")
+    if not row.text(column):
+        raise InputError(f"{row.where}: the question is empty. Fill it in, or delete the row.")
+    return row.text(column)
+
+
+def _split(row: Row, column: str | None) -> Literal["tuned", "holdout"] | None:
+    if column is None:
+        return None
+    name = "".join(filter(str.isalpha, row.text(column).lower()))
+    if name not in SPLITS:
+        raise InputError(f"{row.where}: the split is {row.text(column)!r}. Write 'tuned' or 'holdout'.")
+    return SPLITS[name]
+
+
+def _multiple_choice(row: Row, column: str, question: str, answer: str) -> tuple[str, str]:
+    """The question with lettered options, and the right letter. The file may give a letter, an index or the text."""
+    cell = row.get(column)
+    if isinstance(cell, dict):
+        cell = cell.get("text", list(cell.values()))
+    options = [str(option).strip() for option in (cell.splitlines() if isinstance(cell, str) else cell)]
+    if not 2 <= len(options) <= 10:
+        raise InputError(f"{row.where}: {column!r} must hold 2 to 10 options, as a list or one on each line.")
+    letters = list("ABCDEFGHIJ"[: len(options)])
+    # A column of indices is text by now, so an option that reads the same makes the row ambiguous.
+    meant = {letters[i] for i, option in enumerate(options) if answer in (option, str(i))}
+    if answer.upper() in letters:
+        meant = {answer.upper()}
+    if len(meant) != 1:
+        raise InputError(f"{row.where}: the answer {answer!r} fits {len(meant)} of the options. Give its letter.")
+    listed = "\n".join(f"{letter}. {option}" for letter, option in zip(letters, options, strict=True))
+    return f"{question}\n\n{listed}", meant.pop()

@@ -1,0 +1,91 @@
+"""Users' files as bytes, text or JSON, within the documented limits. Every fault names the file and the fix."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from runner.errors import InputError
+
+MAX_BYTES = 512 * 2**20  # after decompression
+MAX_DEPTH = 100
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """The file's content; that of a `.gz` file is decompressed."""
+    path = Path(path).expanduser()
+    try:
+        check_size(path, path.stat().st_size)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = bytearray()
+            while chunk := file.read(2**20):
+                data += chunk
+                check_size(path, len(data))
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder; name a file.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    return bytes(data)
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MAX_BYTES // 2**20} MB. Split it.")
+
+
+def read_text(path: str | Path, *, formats: str = "UTF-8") -> str:
+    """UTF-8 with or without a BOM, with every line ending as `\\n`. `formats` is what to save it as otherwise."""
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path} is not UTF-8 text (line {line}). Save it as {formats}.") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text (it has NUL bytes, as UTF-16 does). Save it as {formats}.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(path: str | Path) -> Any:
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, source: str, *, line: int = 1, parse_float: Callable[[str], Any] | None = None) -> Any:
+    """One JSON value that starts on `line` of `source`. A syntax error is kept as the InputError's cause."""
+    too_deep = f"{source} is nested deeper than the limit of {MAX_DEPTH} levels."
+    try:
+        value = json.loads(text, parse_float=parse_float, object_pairs_hook=_without_duplicates)
+    except json.JSONDecodeError as error:
+        where = f"{source}, line {line + error.lineno - 1}, column {error.colno}"
+        raise InputError(f"{where}: not valid JSON ({error.msg}).") from error
+    except RecursionError:
+        raise InputError(too_deep) from None
+    except ValueError as error:
+        raise InputError(f"{source}, in the value that starts on line {line}: {error}.") from None
+    if _too_deep(value):
+        raise InputError(too_deep)
+    return value
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key!r} appears twice in one object")
+        found[key] = value
+    return found
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nests = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        if not nests:
+            return False
+        level = [inner for nest in nests for inner in nest]
+    return True
