@@ -58,10 +58,10 @@ __all__ = [
     "Agent", "Analysis", "Answer", "Attempt", "Benchmark", "Call", "CellGrader", "CellResult", "Changes",
     "Charge", "Check", "Command", "Context", "Effort", "Environment", "Event", "Feature", "File", "Files",
     "Finding", "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside",
-    "Price", "Prompt", "Reply", "Request", "Role", "Sandbox", "Score", "Scorer", "Setup", "Skill", "Sweep",
-    "Table", "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError", "Trial",
-    "TrialError", "Usage", "Workspace", "compare", "load", "read_table", "read_tree", "show_table", "sweep",
-    "transfer_gate", "Row", "Sheet", "read_json", "read_text",
+    "Price", "Prompt", "Reply", "Request", "Role", "Row", "Sandbox", "Score", "Scorer", "Setup", "Sheet",
+    "Skill", "Sweep", "Table", "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError",
+    "Trial", "TrialError", "Usage", "Workspace", "compare", "load", "read_json", "read_table", "read_text",
+    "read_tree", "show_table", "sweep", "transfer_gate",
 ]  # fmt: skip
 
 # Nothing phones home. The libraries read these when they are imported.

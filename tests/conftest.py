@@ -2,8 +2,12 @@
 
 import json
 import os
+import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -122,3 +126,23 @@ def api(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-for-the-mock")
         yield server
+
+
+@pytest.fixture
+def browser():
+    """A real Chromium that reaches only files and loopback. Run sweeps first, then call `browser.new_page()`.
+
+    Playwright holds the thread's event loop while it lives, so it starts on first use and ends with the test.
+    """
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    with ExitStack() as stack:
+
+        @cache
+        def launch():
+            only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+            chromium = stack.enter_context(playwright.sync_playwright()).chromium
+            return chromium.launch(executable_path=program, args=[only_loopback, "--no-proxy-server"])
+
+        yield SimpleNamespace(new_page=lambda **options: launch().new_page(**options))

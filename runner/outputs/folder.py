@@ -1,0 +1,34 @@
+"""The files of `out=DIR`. Each is written piece by piece, and appears only when it is whole."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from runner.outputs import junit, markdown, privacy
+from runner.results import Sweep
+
+
+def write(sweep: Sweep, out: Path) -> None:
+    write_summary(sweep, out)
+    save(out / "summary.md", [markdown.summary(sweep)])
+    save(out / "junit.xml", [junit.summary(sweep)])
+    rows = (privacy.trial_row(sweep, cell, trial) for cell in sweep.cells for trial in cell.trials)
+    save(out / "trials.jsonl", (json.dumps(row) + "\n" for row in rows))
+
+
+def write_summary(sweep: Sweep, out: Path) -> None:
+    save(out / "summary.json", [json.dumps(sweep.summary, indent=2), "\n"])
+
+
+def save(path: Path, pieces: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

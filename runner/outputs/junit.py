@@ -1,0 +1,75 @@
+"""JUnit XML for CI. Only a negative verdict is a failure: an agent that may ship still fails some tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from runner.outputs import figures, sections
+from runner.records import Json
+from runner.results import EARLY_STOP, Sweep
+
+BY_VERDICT = {"BLOCK": "failure", "INCOMPLETE": "error"}
+BY_EXIT_CODE = {1: "failure", 3: "error"}
+
+
+class _Case(NamedTuple):
+    name: str
+    problem: str | None  # failure or error
+    message: str
+    lines: Sequence[str]
+
+
+def summary(sweep: Sweep) -> str:
+    """A test case for each verdict, and one for each cell, which is an error while the cell is incomplete."""
+    data = sweep.summary
+    suites = {"verdicts": [_verdict(each) for each in data["verdicts"]]}
+    if (experiment := data["experiment"]) and experiment["verdict"]:
+        problem = BY_EXIT_CODE.get(data["exit_code"])
+        suites["experiment"] = [_Case(experiment["name"], problem, experiment["verdict"], experiment["lines"])]
+    lines = [*sections.next_steps(sweep), *data["notes"]]
+    suites["cells"] = [_cell(cell, lines) for cell in data["cells"]]
+    return _document(suites)
+
+
+def verdicts(verdicts: Sequence[Json]) -> str:
+    return _document({"verdicts": [_verdict(each) for each in verdicts]})
+
+
+def _verdict(verdict: Json) -> _Case:
+    word = verdict["verdict"]
+    message = f"{word} ({sections.evidence(verdict)})"
+    return _Case(sections.versus(verdict), BY_VERDICT.get(word), message, sections.explanation(verdict))
+
+
+def _cell(cell: Json, lines: Sequence[str]) -> _Case:
+    incomplete = cell["errors"] or cell["pending"] or cell["skipped"] > cell["reasons"].get(EARLY_STOP, 0)
+    parts = [f"passed {cell['passed']} of {cell['trials']}", sections.others(cell)]
+    message = ", ".join([*filter(None, parts), f"cost {figures.dollars(cell['cost_usd'])}"])
+    return _Case(cell["name"], "error" if incomplete else None, message, lines)
+
+
+def _document(suites: dict[str, list[_Case]]) -> str:
+    root = Element("testsuites", _counts([case for cases in suites.values() for case in cases]), name="liftgate")
+    for name, cases in suites.items():
+        if not cases:
+            continue
+        suite = SubElement(root, "testsuite", _counts(cases), name=f"liftgate.{name}")
+        for case in cases:
+            element = SubElement(suite, "testcase", classname=f"liftgate.{name}", name=figures.printable(case.name))
+            attributes = {"message": figures.printable(case.message)} if case.problem else {}
+            body = SubElement(element, case.problem or "system-out", attributes)
+            body.text = figures.printable("\n".join([case.message, *case.lines]))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _counts(cases: Sequence[_Case]) -> dict[str, str]:
+    problems = [case.problem for case in cases]
+    return {
+        "tests": str(len(cases)),
+        "failures": str(problems.count("failure")),
+        "errors": str(problems.count("error")),
+    }

@@ -1,0 +1,106 @@
+"""A running sweep on stderr. A finished trial only adds to counters; drawing happens on a clock."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from runner.outputs import terminal
+from runner.outputs.figures import counted, dollars, duration, percent, printable
+from runner.results import Progress, Trial
+from runner.usage import total_cost
+
+LINE_SECONDS = 15  # between plain lines, at first; a long sweep writes them less often
+
+
+@dataclass(slots=True)
+class _Tally:
+    total: int
+    done: int = 0
+    passed: int = 0
+    errors: int = 0
+    rated: int = 0  # the pass rate's denominator
+    ran: int = 0
+    cost: float | None = 0.0
+
+    def add(self, trial: Trial) -> None:
+        self.done += 1
+        if trial.status == "skipped":
+            return
+        self.ran += 1
+        self.passed += bool(trial.passed)
+        self.errors += trial.status == "error"
+        self.rated += trial.status in ("scored", "error")
+        self.cost = None if self.cost is None or trial.cost_usd is None else self.cost + trial.cost_usd
+
+    @property
+    def cost_left(self) -> float | None:
+        if self.done >= self.total:
+            return 0.0
+        return self.cost / self.ran * (self.total - self.done) if self.ran and self.cost is not None else None
+
+    @property
+    def so_far(self) -> str:
+        parts = [f"{percent(self.passed / self.rated)} pass"] if self.rated else []
+        return ", ".join(parts + ([counted(self.errors, "error")] if self.errors else []))
+
+
+class _Board:
+    def __init__(self, totals: Mapping[str, int]) -> None:
+        self.cells = {name: _Tally(total) for name, total in totals.items()}
+        self.spent = 0.0
+        self.started = time.monotonic()
+        self.next_line = self.started + LINE_SECONDS
+
+    def record(self, trial: Trial, spent: float) -> None:
+        self.cells[trial.cell].add(trial)
+        self.spent = spent
+
+    def record_and_log(self, trial: Trial, spent: float) -> None:
+        self.record(trial, spent)
+        if (now := time.monotonic()) >= self.next_line:
+            self.next_line = now + max(LINE_SECONDS, (now - self.started) / 10)
+            rates = "; ".join(f"{name} {cell.so_far}" for name, cell in self.cells.items() if cell.so_far)
+            terminal.say(f"{self.status()}. {rates}")
+
+    def status(self) -> str:
+        cells = self.cells.values()
+        done, total, ran = (sum(getattr(cell, name) for cell in cells) for name in ("done", "total", "ran"))
+        parts = [f"{done:,}/{total:,} trials", f"{dollars(self.spent)} spent"]
+        if cost_left := total_cost(cell.cost_left for cell in cells):
+            parts.append(f"about {dollars(cost_left)} to go")
+        if ran and done < total:
+            parts.append(f"about {duration(max(10, (time.monotonic() - self.started) / ran * (total - done)))} left")
+        return ", ".join(parts)
+
+    def draw(self) -> Group:
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(no_wrap=True, max_width=28)
+        grid.add_column()
+        grid.add_column(justify="right", no_wrap=True)
+        grid.add_column(no_wrap=True)
+        for name, cell in self.cells.items():
+            bar = ProgressBar(cell.total, cell.done, width=16, complete_style="cyan", finished_style="green")
+            grid.add_row(Text(printable(name)), bar, f"{cell.done:,}/{cell.total:,}", cell.so_far)
+        return Group(Text(self.status(), "bold"), grid)
+
+
+@contextmanager
+def live(totals: Mapping[str, int]) -> Iterator[Progress]:
+    """`totals` has, for each cell, the number of trials that will be reported."""
+    board = _Board(totals)
+    console = terminal.console(stderr=True)
+    if not sys.stderr.isatty() or console.is_dumb_terminal:
+        yield board.record_and_log
+        return
+    with Live(console=console, get_renderable=board.draw, refresh_per_second=2, transient=True, redirect_stdout=False):
+        yield board.record

@@ -1,0 +1,189 @@
+"""What is said of a sweep, as plain tables and sentences. The terminal, Markdown and HTML only lay it out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from runner.outputs import figures, privacy
+from runner.outputs.figures import NOT_APPLICABLE, counted, dollars, percent
+from runner.records import Json
+from runner.results import Sweep, Table
+
+Column = Callable[[Json], str]
+
+SKILL_OPENED = "skill_opened"
+MOST_VALUES = 12  # of one tag or label; summary.json has them all
+STOPPED = {
+    "budget": "The budget was reached. Run the same command with a higher budget= to go on.",
+    "outage": "The provider stopped answering. Run the same command again when it is back.",
+    "crashes": "The first trials all ended in an error. Fix the cause and run the same command again.",
+    "interrupted": "The sweep was interrupted. Run the same command again to go on.",
+}
+
+
+def tabulate(title: str, items: Sequence[Json], columns: Mapping[str, Column]) -> Table:
+    """A row for each item. A column that is empty throughout is left out."""
+    values = {name: [column(item) for item in items] for name, column in columns.items()}
+    kept = {name: column for name, column in values.items() if any(column)}
+    return Table(title, list(kept), list(zip(*kept.values(), strict=True)))
+
+
+def main_tables(summary: Json) -> list[Table]:
+    cells = summary["cells"]
+    return [_results(cells), _costs(cells)] if cells else []
+
+
+def breakdowns(summary: Json) -> list[Table]:
+    """Tags, reasons, labels and metrics, whatever the benchmark and the agents call them."""
+    cells = summary["cells"]
+    tables = [_by_tag(cells, name) for name in _names(cells, "tags")]
+    tables += [_measures(cells)] if cells else []
+    return [table for table in tables if table.rows]
+
+
+def experiment_tables(summary: Json) -> list[Table]:
+    return [Table(**table) for table in (summary["experiment"] or {}).get("tables", ())]
+
+
+def versus(verdict: Json) -> str:
+    """What a verdict is about, to follow the word PROMOTE, BLOCK or INCOMPLETE."""
+    return f"{verdict['candidate']} against {verdict['baseline']}"
+
+
+def evidence(verdict: Json) -> str:
+    return "not decided" if verdict["verdict"] == "INCOMPLETE" else f"{verdict['evidence']} evidence"
+
+
+def explanation(verdict: Json) -> list[str]:
+    return list(verdict.get("lines") or verdict["reasons"])
+
+
+def others(cell: Json) -> str:
+    """The cell's trials that were not scored."""
+    parts = [counted(cell["errors"], "error")] if cell["errors"] else []
+    parts += [f"{cell[status]:,} {status}" for status in ("pending", "unscored", "skipped") if cell[status]]
+    return ", ".join(parts)
+
+
+def spending(summary: Json) -> list[str]:
+    if not summary["cells"]:
+        return []
+    spent, budget = summary["spent_usd"], summary["budget_usd"]
+    line = "This command's spend is unknown" if spent is None else f"This command spent {dollars(spent)}"
+    lines = [line + ("." if budget is None or spent is None else f" of its {dollars(budget)} budget.")]
+    if summary["reused_trials"]:
+        lines.append(f"It reused {counted(summary['reused_trials'], 'stored trial')}.")
+    if summary["over_budget_usd"]:
+        lines.append(f"Calls in flight took it {dollars(summary['over_budget_usd'])} over the budget.")
+    if summary["saved_usd"]:
+        lines.append(f"Stopping early saved about {dollars(summary['saved_usd'])}.")
+    return lines
+
+
+def next_steps(sweep: Sweep, private_ok: bool = False) -> list[str]:
+    """Why the sweep is incomplete, and what to do about it."""
+    summary = sweep.summary
+    lines = [f"{STOPPED[summary['stopped']]} Finished trials are kept."] if summary["stopped"] else []
+    errors = [(cell, trial) for cell in sweep.cells for trial in cell.trials if trial.status == "error"]
+    if errors:
+        cell, first = errors[0]
+        message = first.answer if private_ok or privacy.shareable(sweep, cell) else None
+        lines.append(f"{counted(len(errors), 'trial')} ended in an error. Running again redoes only those.")
+        lines.append(f"First error ({cell.name}, task {first.task_id}): {message or first.reason}")
+    if pending := sum(cell["pending"] for cell in summary["cells"]):
+        lines.append(f"Awaiting grading: {counted(pending, 'trial')}. Run the same command again once they are graded.")
+    return lines
+
+
+def _results(cells: Sequence[Json]) -> Table:
+    graded = any(
+        cell["mean_score"] is not None and abs(cell["mean_score"] - (cell["pass_rate"] or 0)) > 1e-9
+        for cell in cells
+        if not others(cell)
+    )
+    repeated = any(cell["pass_at_k"] != cell["pass_all_k"] for cell in cells)
+    return tabulate(
+        "Results",
+        cells,
+        {
+            "cell": lambda cell: cell["name"],
+            "passed": lambda cell: f"{cell['passed']:,}/{cell['trials']:,}",
+            "pass rate": lambda cell: percent(cell["pass_rate"]),
+            "95% interval": lambda cell: figures.interval(cell["interval"]),
+            "not scored": others,
+            "mean score": lambda cell: figures.number(cell["mean_score"]) if graded else "",
+            "pass@k": lambda cell: percent(cell["pass_at_k"]) if repeated else "",
+            "pass^k": lambda cell: percent(cell["pass_all_k"]) if repeated else "",
+            "skill opened": _skill_opened,
+        },
+    )
+
+
+def _skill_opened(cell: Json) -> str:
+    return percent(cell["metrics"][SKILL_OPENED]) if SKILL_OPENED in cell["metrics"] else ""
+
+
+def _costs(cells: Sequence[Json]) -> Table:
+    judged = any(cell["judge_cost_usd"] != 0 for cell in cells)
+    return tabulate(
+        "Cost",
+        cells,
+        {
+            "cell": lambda cell: cell["name"],
+            "tokens in": _prompt_tokens,
+            "cached": lambda cell: percent(cell["cache_share"]),
+            "tokens out": lambda cell: figures.tokens(cell["output_tokens"]),
+            "cost": lambda cell: dollars(cell["cost_usd"]),
+            "per pass": lambda cell: dollars(cell["cost_per_pass_usd"]) if cell["passed"] else NOT_APPLICABLE,
+            "judge": lambda cell: dollars(cell["judge_cost_usd"]) if judged else "",
+        },
+    )
+
+
+def _prompt_tokens(cell: Json) -> str:
+    parts = [cell["input_tokens"], cell["cache_read_tokens"], cell["cache_write_tokens"]]
+    return figures.tokens(None if None in parts else sum(parts))
+
+
+def _names(cells: Sequence[Json], kind: str) -> list[str]:
+    return sorted({name for cell in cells for name in cell[kind]})
+
+
+def _by_tag(cells: Sequence[Json], name: str) -> Table:
+    """Empty for a tag with one value, which would only repeat the results."""
+    groups = [cell["tags"].get(name, {}) for cell in cells]
+    sizes = {value: group[value]["trials"] for group in groups for value in group}
+    values = sorted(sorted(sizes, key=lambda value: -sizes[value])[:MOST_VALUES]) if len(sizes) > 1 else []
+    rows = [[value, *(_fraction(group.get(value)) for group in groups)] for value in values]
+    cut = f" (the {MOST_VALUES} largest of {len(sizes)})" if len(sizes) > MOST_VALUES else ""
+    return Table(f"Passed by {name}{cut}", [name, *(cell["name"] for cell in cells)], rows)
+
+
+def _fraction(group: Json | None) -> str:
+    return f"{group['passed']:,}/{group['trials']:,} {percent(group['pass_rate']):>5}" if group else ""
+
+
+def _measures(cells: Sequence[Json]) -> Table:
+    rows = _counts("reason", [cell["reasons"] for cell in cells])
+    for name in _names(cells, "labels"):
+        rows += _counts(name, [cell["labels"].get(name, {}) for cell in cells])
+    for name in _names(cells, "metrics"):
+        means = [figures.number(cell["metrics"][name]) if name in cell["metrics"] else "" for cell in cells]
+        rows += [[f"mean {name}", *means]] if name != SKILL_OPENED else []
+    if any(cell["mean_turns"] for cell in cells):
+        rows.append(["mean turns", *(figures.number(cell["mean_turns"]) for cell in cells)])
+        rows.append(["mean time", *(figures.duration(cell["mean_seconds"]) for cell in cells)])
+    return Table("Trials", ["", *(cell["name"] for cell in cells)], rows)
+
+
+def _counts(name: str, counts: Sequence[Mapping[str, int]]) -> list[list[str]]:
+    """A row for each of the commonest values, and one for the rest."""
+    values = sorted({value for each in counts for value in each})
+    values.sort(key=lambda value: -sum(each.get(value, 0) for each in counts))
+    groups = {value: [value] for value in values[:MOST_VALUES]}
+    if rest := values[MOST_VALUES:]:
+        groups[f"({len(rest)} more)"] = rest
+    return [
+        [f"{name}: {label}", *(f"{sum(each.get(value, 0) for value in group):,}" for each in counts)]
+        for label, group in groups.items()
+    ]

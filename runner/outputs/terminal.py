@@ -1,0 +1,151 @@
+"""Results on stdout, messages on stderr. All text reaches rich as `Text`, so none of it is read as markup."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich import table as rich_table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from runner.outputs import sections
+from runner.outputs.figures import counted, dollars, numeric, printable
+from runner.records import Json
+from runner.results import Sweep, Table
+
+STYLES = {"PROMOTE": "bold green", "BLOCK": "bold red", "INCOMPLETE": "bold yellow"}
+FOLD = 22  # a column is never narrower than its widest value, up to this; no figure is as wide
+GAP = 2
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    say(f"Warning: {text}")
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    # A log should not depend on the size of a terminal that happens to be on another stream.
+    return Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
+
+
+def show_line(text: str = "", style: str = "", indent: int = 0) -> None:
+    """A paragraph on stdout. A word that is too long for a line, such as a path, stays whole."""
+    out = console()
+    for line in printable(text).expandtabs(4).split("\n"):
+        for part in _wrap(line, out.width - indent):
+            out.print(Text(" " * indent + part, style), soft_wrap=True)
+
+
+def show(sweep: Sweep) -> None:
+    """The verdicts come last, where the eye is when the command ends."""
+    summary = sweep.summary
+    for table in (*sections.main_tables(summary), *sections.breakdowns(summary), *sections.experiment_tables(summary)):
+        show_table(table)
+    _paragraphs([f"Note: {note}" for note in summary["notes"]], "dim")
+    show_verdicts(summary["verdicts"])
+    if experiment := summary["experiment"]:
+        _paragraphs(experiment["lines"])
+        if word := experiment["verdict"]:
+            _paragraphs([f"{experiment['name']}: {word}"], STYLES.get(word, "bold"))
+    _paragraphs(sections.next_steps(sweep, private_ok=True), "yellow")
+    show_line(" ".join([f"Sweep {sweep.id} is {summary['status']}.", *sections.spending(summary)]))
+
+
+def show_verdicts(verdicts: Sequence[Json]) -> None:
+    for verdict in verdicts:
+        word = verdict["verdict"]
+        about = printable(f" {sections.versus(verdict)} ({sections.evidence(verdict)})")
+        console().print(Text.assemble((word, STYLES[word]), (about, "bold")), soft_wrap=True)
+        _paragraphs(sections.explanation(verdict), indent=2)
+
+
+def show_preview(preview: Json) -> None:
+    columns: dict[str, sections.Column] = {
+        "cell": lambda cell: cell["name"],
+        "agent": lambda cell: cell["agent"],
+        "model": lambda cell: cell["model"] or "",
+        "effort": lambda cell: cell["effort"] or "",
+    }
+    work: dict[str, sections.Column] = {
+        "cell": columns["cell"],
+        "trials": lambda cell: f"{cell['trials']:,}",
+        "stored": lambda cell: f"{cell['stored']:,}",
+        "to run": lambda cell: f"{cell['to_run']:,}",
+        "projected cost": lambda cell: dollars(cell["projected_usd"]),
+    }
+    show_table(sections.tabulate("Cells", preview["cells"], columns))
+    show_table(sections.tabulate("Work", preview["cells"], work))
+    _paragraphs([f"Note: {note}" for note in preview["notes"]], "dim")
+    _paragraphs(preview["lines"])
+    to_run = counted(sum(cell["to_run"] for cell in preview["cells"]), "trial")
+    budget = "no budget" if preview["budget_usd"] is None else f"budget {dollars(preview['budget_usd'])}"
+    show_line(f"{to_run} to run. Projected cost: {dollars(preview['projected_usd'])} ({budget}).", "bold")
+    if preview["assumptions"]:
+        show_line(preview["assumptions"])
+
+
+def show_table(table: Table) -> None:
+    """Print a table on stdout. One that is too wide continues below, with its first column repeated."""
+    if not table.rows:
+        return
+    out = console()
+    if table.title:
+        show_line(table.title, "bold")
+    for part in layout(table, out.width):
+        out.print(part)
+        out.print()
+
+
+def layout(table: Table, width: int) -> Iterator[rich_table.Table]:
+    columns = [[printable(str(value)) for value in column] for column in zip(table.header, *table.rows, strict=True)]
+    group = columns[:1]
+    for column in columns[1:]:
+        if len(group) > 1 and sum(_narrowest(each) + GAP for each in (*group, column)) - GAP > width:
+            yield _draw(group, width)
+            group = columns[:1]
+        group.append(column)
+    yield _draw(group, width)
+
+
+def _widest(values: Iterable[str]) -> int:
+    return max((cell_len(line) for value in values for line in value.split("\n")), default=0)
+
+
+def _narrowest(column: Sequence[str]) -> int:
+    return max(1, min(FOLD, _widest([*column[0].split(), *column[1:]])))
+
+
+def _draw(columns: Sequence[Sequence[str]], width: int) -> rich_table.Table:
+    widths = [_narrowest(column) for column in columns]
+    for first_row in (1, 0):  # spare room goes to the values, then to the headers
+        for index, column in enumerate(columns):
+            spare = width - sum(widths) - GAP * (len(widths) - 1)
+            widths[index] += max(0, min(spare, _widest(column[first_row:]) - widths[index]))
+    drawn = rich_table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="", border_style="dim"
+    )
+    for index, (header, *values) in enumerate(columns):
+        right = index > 0 and numeric(values)
+        drawn.add_column(Text(header), width=widths[index], justify="right" if right else "left", overflow="fold")
+    for row in list(zip(*columns, strict=True))[1:]:
+        drawn.add_row(*map(Text, row))
+    return drawn
+
+
+def _paragraphs(lines: Sequence[str], style: str = "", indent: int = 0) -> None:
+    for line in lines:
+        show_line(line, style, indent)
+    if lines:
+        show_line()
+
+
+def _wrap(line: str, width: int) -> list[str]:
+    return textwrap.wrap(line, max(width, 20), break_long_words=False, break_on_hyphens=False) or [""]
