@@ -25,14 +25,14 @@ def summary(sweep: Sweep) -> str:
     blocks = ["## Liftgate", *map(_verdict, data["verdicts"])]
     if experiment := data["experiment"]:
         word = f": {experiment['verdict']}" if experiment["verdict"] else ""
-        blocks += [f"### {_escape(experiment['name'] + word)}", _bullets(experiment["lines"])]
+        blocks += [f"### {escape(experiment['name'] + word)}", _bullets(experiment["lines"])]
     if steps := sections.next_steps(sweep):
         blocks += ["**Not every trial was scored**", _bullets(steps)]
-    blocks += [f"> {_escape(note)}" for note in data["notes"]]
+    blocks += [f"> {escape(note)}" for note in data["notes"]]
     blocks += map(_table, (*sections.main_tables(data), *sections.experiment_tables(data)))
     if details := sections.breakdowns(data):
         blocks.append("\n\n".join(["<details><summary>More detail</summary>", *map(_table, details), "</details>"]))
-    blocks.append(_escape(" ".join([f"Sweep {sweep.id} is {data['status']}.", *sections.spending(data)])))
+    blocks.append(escape(" ".join([f"Sweep {sweep.id} is {data['status']}.", *sections.spending(data)])))
     return _join(blocks)
 
 
@@ -50,25 +50,25 @@ def to_step_summary(text: str) -> None:
             terminal.warn(f"cannot write to GITHUB_STEP_SUMMARY ({path}): {error.strerror}")
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _SPECIAL.sub(lambda found: _ENTITIES.get(found[0]) or "\\" + "\\".join(found[0]), printable(text))
 
 
 def _verdict(verdict: Json) -> str:
     word = verdict["verdict"]
-    heading = f"### {MARKS[word]} {word}: {_escape(sections.versus(verdict))} ({sections.evidence(verdict)})"
+    heading = f"### {MARKS[word]} {word}: {escape(sections.versus(verdict))} ({sections.evidence(verdict)})"
     return f"{heading}\n\n{_bullets(sections.explanation(verdict))}"
 
 
 def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {_escape(line)}" for line in lines)
+    return "\n".join(f"- {escape(line)}" for line in lines)
 
 
 def _table(table: Table) -> str:
     header, *rows = [[str(value) for value in row] for row in (table.header, *table.rows)]
     rule = ["--:" if index and numeric(row[index] for row in rows) else ":--" for index in range(len(header))]
-    lines = [map(_escape, header), rule, *(map(_escape, row) for row in rows)]
-    title = f"**{_escape(table.title)}**\n\n" if table.title else ""
+    lines = [map(escape, header), rule, *(map(escape, row) for row in rows)]
+    title = f"**{escape(table.title)}**\n\n" if table.title else ""
     return title + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
