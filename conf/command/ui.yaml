@@ -1,0 +1,2 @@
+_target_: runner.cli.ui.main
+help: Start MLflow's UI on the sweeps of this folder

@@ -1,0 +1,104 @@
+"""MLflow as a view of the journal. Only this package imports MLflow, and not before a sweep is logged."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import importlib
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from runner.outputs.tracking import address
+from runner.outputs.tracking.address import target
+from runner.results import Sweep
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+__all__ = ["Logged", "TrackingError", "log", "prepare", "target"]
+
+# MLflow's own defaults wait minutes for a server that has gone. Here `sync` is the patient retry.
+_DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+class TrackingError(Exception):
+    """The sweep did not reach MLflow, or not all of it. Logging it again completes it."""
+
+
+@dataclass(frozen=True)
+class Logged:
+    uri: str  # as `target` gives it
+    run_id: str  # the parent's
+    run_ids: dict[str, str]  # by cell name
+    links: list[str]  # lines to print
+
+
+def log(sweep: Sweep) -> Logged:
+    """Make the store in use show this sweep as it now stands, whatever it held of it before."""
+    with _session() as client:
+        from runner.outputs.tracking import runs
+
+        pages = runs.publish(client, sweep)
+        return Logged(target(), pages.parent, dict(pages.cells), pages.lines(sweep))
+
+
+def prepare() -> None:
+    """Open the store, and create a local one if need be, safely beside a sweep that does the same."""
+    with _session():
+        pass
+
+
+@contextmanager
+def _session() -> Iterator[MlflowClient]:
+    try:
+        _load()
+        from runner.outputs.tracking import store
+
+        with _quiet(), store.connect() as client:
+            yield client
+    except Exception as error:
+        raise TrackingError(f"MLflow at {target()}: {_cause(error)}") from None
+
+
+@functools.cache
+def _load() -> None:
+    """Import MLflow without the garbage collector, which would add half to the time and find nothing."""
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        importlib.import_module("runner.outputs.tracking.store")
+    finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """These libraries log a failure at length, and with its address, before they raise it."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost error says what happened (connection refused); the outer ones repeat the request."""
+    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = inner
+    return " ".join(address.redact(str(error)).split())[:300] or type(error).__name__

@@ -1,0 +1,121 @@
+"""What the parent run and each child hold: tags, parameters, metrics and small artifacts."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from mlflow.utils.validation import MAX_TAG_VAL_LENGTH
+
+from runner.outputs import markdown, plots
+from runner.outputs.figures import counted
+from runner.outputs.tracking import address, transcripts
+from runner.outputs.tracking.names import NAME_LENGTH, cut, figures, key
+from runner.outputs.tracking.pages import Pages
+from runner.outputs.tracking.transcripts import encode
+from runner.records import Json
+from runner.results import CellResult, Sweep
+
+DESCRIPTION = "mlflow.note.content"
+GRAVITY = ("PROMOTE", "INCOMPLETE", "BLOCK")  # the parent's tag is the gravest, as in an enforced gate
+MOST_LINKS = 12
+TOTALS = ("reused_trials", "spent_usd", "budget_usd", "over_budget_usd", "saved_usd")
+
+
+@dataclass(frozen=True)
+class Contents:
+    tags: Mapping[str, str | None]  # None: it does not apply, or no longer
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    files: Mapping[str, bytes]
+
+
+def title(sweep: Sweep) -> str:
+    """Such as `add vs vanilla on code (4 cells, 3f9a1c)`."""
+    arms = list(dict.fromkeys(cell.arm for cell in sweep.cells))
+    baselines = {verdict["baseline"] for verdict in sweep.summary["verdicts"]}
+    arms.sort(key={cell.arm for cell in sweep.cells if cell.name in baselines}.__contains__)
+    name = sweep.summary["experiment"]["name"] if sweep.summary["experiment"] else " vs ".join(arms)
+    benchmarks = ", ".join(dict.fromkeys(cell.benchmark for cell in sweep.cells))
+    if not sweep.cells:
+        return f"{name} ({sweep.id[:6]})"
+    return f"{f'{name} on {benchmarks}'[: NAME_LENGTH - 30]} ({counted(len(sweep.cells), 'cell')}, {sweep.id[:6]})"
+
+
+def parent(sweep: Sweep, pages: Pages) -> Contents:
+    cells = [{**cell, "run_id": pages.cells[cell["name"]]} for cell in sweep.summary["cells"]]
+    summary = {**sweep.summary, "cells": cells}
+    verdicts, experiment = summary["verdicts"], summary["experiment"] or {}
+    text = markdown.summary(_as_shown(sweep))
+    drawn = {"differences.svg": plots.differences(summary), "frontier.svg": plots.frontier(summary)}
+    drawn = {name: svg for name, svg in drawn.items() if svg}
+    links = "\n".join(f"- [{markdown.escape(name)}]({page})" for name, page in pages.links(sweep)[:MOST_LINKS])
+    images = "\n\n".join(f"![{name}](get-artifact?run_uuid={pages.parent}&path={name})" for name in drawn)
+    footer = f"\n\n{links}\n\n{images}"
+    files = {name: content.encode(errors="replace") for name, content in {"summary.md": text, **drawn}.items()}
+
+    gravest = max((verdict["verdict"] for verdict in verdicts), key=GRAVITY.index, default=None)
+    tags = {"verdict": experiment.get("verdict") or gravest, "stopped": summary["stopped"]}
+    metrics = figures({name: summary[name] for name in TOTALS}) | figures(experiment.get("metrics"), "experiment")
+    for verdict in verdicts:
+        path = ("verdict", verdict["candidate"]) if len(verdicts) > 1 else ("verdict",)
+        metrics |= _verdict_figures(verdict, *path)
+        tags.setdefault(key(*path), verdict["verdict"])
+    shared = set.intersection(*(set(cell.params.items()) for cell in sweep.cells)) if sweep.cells else set()
+    return Contents(
+        {**_tags(sweep), **tags, DESCRIPTION: cut(text, MAX_TAG_VAL_LENGTH - len(footer), "summary.md") + footer},
+        dict(sorted(shared)),
+        metrics,
+        {**files, "summary.json": encode(summary, 2), **_verdict_file(verdicts)},
+    )
+
+
+def child(sweep: Sweep, cell: CellResult, pages: Pages) -> Contents:
+    result = next(each for each in sweep.summary["cells"] if each["name"] == cell.name)
+    verdicts = [verdict for verdict in sweep.summary["verdicts"] if verdict["candidate"] == cell.name]
+    verdict = verdicts[0] if verdicts else {}
+    notes = list(sweep.summary["notes"])
+    if not transcripts.open_to_store(sweep, cell):
+        notes.append("This benchmark is private: tasks, replies and reasons are withheld from this server.")
+    blocks = [markdown.verdicts(verdicts).strip(), *(f"> {markdown.escape(note)}" for note in notes)]
+    tags = {
+        **_tags(sweep),
+        **{name: verdict.get(name) for name in ("verdict", "evidence", "baseline")},
+        **{name: getattr(cell, name) for name in ("arm", "model", "effort", "benchmark", "skill_hash")},
+        "mlflow.parentRunId": pages.parent,
+        "mlflow.runType": "genai_evaluate",  # lists it among the evaluation runs, where traces are compared
+        DESCRIPTION: "\n\n".join(filter(None, blocks)),
+    }
+    params = {**cell.params, **({"skill_hash": cell.skill_hash} if cell.skill_hash else {})}
+    metrics = figures(result) | (_verdict_figures(verdict, "verdict") if verdict else {})
+    return Contents(tags, params, metrics, {"params.json": encode(params, 2), **_verdict_file(verdicts)})
+
+
+def absent(metric: str) -> float:
+    """What a metric becomes once the sweep no longer has it: a count is 0, and anything else is unknown."""
+    return 0.0 if metric.startswith(("reasons/", "labels/")) else math.nan
+
+
+def _tags(sweep: Sweep) -> dict[str, str | None]:
+    return {
+        "mlflow.source.git.commit": sweep.commit,
+        "mlflow.source.name": shlex.join(["liftgate", "-m", *sweep.command]),
+        "mlflow.source.type": "LOCAL",
+        "status": sweep.summary["status"],
+        "notes": " ".join(sweep.summary["notes"]),
+    }
+
+
+def _as_shown(sweep: Sweep) -> Sweep:
+    """A local store gets everything."""
+    return replace(sweep, tracking={**sweep.tracking, "share_private": True}) if address.database() else sweep
+
+
+def _verdict_figures(verdict: Json, *path: str) -> dict[str, float]:
+    return figures({**verdict, "promote": verdict["verdict"] == "PROMOTE"}, *path)
+
+
+def _verdict_file(verdicts: list[Json]) -> dict[str, bytes]:
+    return {"verdicts.json": encode(verdicts, 2)} if verdicts else {}
