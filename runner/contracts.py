@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from runner.errors import TrialError
 from runner.files import Changes, Files
 from runner.records import Answer, Attempt, Event, Json, Score
 from runner.usage import Charge, Price, Usage
@@ -37,6 +38,10 @@ class Traits:
     prompt_tokens: int = 0  # added to each of those calls
     hidden: Sequence[Path] = ()  # where a benchmark keeps its answers; no sandbox and no skill shows them
     notes: Sequence[str] = ()  # caveats printed with every result
+
+
+def traits_of(plugin: object) -> Traits:
+    return getattr(plugin, "traits", None) or Traits()
 
 
 # Tasks
@@ -103,7 +108,9 @@ class Scorer(Protocol):
 class CellGrader(Protocol):
     """A scorer that leaves trials `pending` and grades a whole cell at once, after every sweep."""
 
-    async def grade(self, cell: str, trials: Sequence[tuple[Task, Score]], folder: Path) -> Sequence[Score]:
+    async def grade(
+        self, cell: str, trials: Sequence[tuple[Task, Score]], folder: Path
+    ) -> Sequence[Score | TrialError]:
         """The scores, in order, of one repeat of the cell. `folder` is the cell's own, and is kept."""
 
 

@@ -10,6 +10,14 @@ from dataclasses import dataclass
 class InputError(Exception):
     """Bad input, config or credentials. It stops the command with this message and exit code 2."""
 
+    code = 2
+
+
+class StoreFullError(InputError):
+    """The journal cannot be written, so the sweep stops unfinished."""
+
+    code = 3
+
 
 @dataclass(eq=False)
 class TransientError(Exception):

@@ -1,0 +1,44 @@
+"""Records to JSON and back. A field at its default is not stored, so a record may gain fields within one format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from runner.identity import set_fields
+from runner.records import Answer, Attempt, Event, Json, Score
+from runner.results import Trial
+from runner.usage import Charge, Usage
+
+
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else set_fields(value)
+
+
+dumps = json.JSONEncoder(separators=(",", ":"), default=_plain).encode
+
+
+def with_usage(record: Json) -> Json:
+    return record | {"usage": Usage(**record["usage"])} if record.get("usage") is not None else record
+
+
+def charge(record: Json) -> Charge:
+    return Charge(**with_usage(record))
+
+
+def trial(record: Json) -> Trial:
+    return Trial(**with_usage(record))
+
+
+def score(record: Json) -> Score:
+    return Score(**record | {"charges": tuple(map(charge, record.get("charges", ())))})
+
+
+def attempt(record: Json) -> Attempt:
+    nested: Json = {
+        "answer": Answer(**record["answer"]),
+        "transcript": tuple(Event(**with_usage(event)) for event in record.get("transcript", ())),
+        "charges": tuple(map(charge, record.get("charges", ()))),
+    }
+    return Attempt(**record | nested)

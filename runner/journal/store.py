@@ -1,0 +1,129 @@
+"""The journal: paid work, and the sweeps that were made of it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
+from runner.errors import InputError, unknown
+from runner.identity import digest
+from runner.journal import codec
+from runner.journal.database import STORE, Database
+from runner.journal.work import Work
+from runner.records import Json
+from runner.results import CellResult, Sweep
+from runner.usage import Price
+
+PATH = STORE / "journal.db"
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.work = Work(db)
+
+    @classmethod
+    def open(cls, *, create: bool = True) -> Self:
+        """The working directory's journal. Without `create`, a missing one reads as empty and is not made."""
+        return cls(Database(PATH.absolute() if create or PATH.exists() else None))
+
+    @classmethod
+    def existing(cls) -> Self:
+        if not PATH.exists():
+            raise InputError(f"There is no {PATH} here. Run this in the folder where the sweep ran.")
+        return cls.open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def begin(self, sweep: str, started: float, command: Iterable[str]) -> None:
+        """List a sweep before it spends, so that one that is killed still shows in `history` and `cost`."""
+        header = json.dumps({"command": list(command), "commit": None})
+        self.db.run("INSERT OR IGNORE INTO sweeps VALUES (?, ?, ?, NULL)", sweep, started, header)
+
+    def save(self, sweep: Sweep) -> None:
+        header = {name: getattr(sweep, name) for name in ("command", "commit", "prices", "tracking")}
+        header["cells"] = [replace(cell, trials=()) for cell in sweep.cells]
+        row = sweep.id, sweep.started, codec.dumps(header), json.dumps(sweep.summary)
+        trials = ((sweep.id, i, codec.dumps(trial)) for i, cell in enumerate(sweep.cells) for trial in cell.trials)
+        with self.db.transaction():
+            self.db.run("REPLACE INTO sweeps VALUES (?, ?, ?, ?)", *row)
+            self.db.run("DELETE FROM tracked WHERE sweep = ?", sweep.id)
+            self.db.run("DELETE FROM trials WHERE sweep = ?", sweep.id)
+            self.db.run_many("INSERT INTO trials VALUES (?, ?, ?)", trials)
+
+    def sweeps(self) -> list[Json]:
+        """Newest first: id, started, command, commit and summary, which is None for one that was killed."""
+        rows = self.db.run("SELECT id, started, header, summary FROM sweeps ORDER BY started DESC")
+        return [
+            {"id": name, "started": started, "summary": json.loads(summary or "null")}
+            | {key: value for key, value in json.loads(header).items() if key in ("command", "commit")}
+            for name, started, header, summary in rows
+        ]
+
+    def sweep(self, name: str | None = None) -> Sweep:
+        """A sweep by its id or the start of one; the newest without a name."""
+        ids = [each for (each,) in self.db.run("SELECT id FROM sweeps WHERE summary NOTNULL ORDER BY started DESC")]
+        if not ids:
+            raise InputError(f"{PATH} holds no finished sweep yet. Run one first.")
+        found = ids[:1] if name in (None, "latest") else [each for each in ids if each.startswith(str(name))]
+        if len(found) != 1:
+            raise InputError(unknown("sweep", name, found or ids))
+        ((started, stored, summary),) = self.db.run("SELECT started, header, summary FROM sweeps WHERE id = ?", *found)
+        header = json.loads(stored)
+        header["prices"] = {model: Price(**price) for model, price in header["prices"].items()}
+        header["cells"] = [self._cell(found[0], i, cell) for i, cell in enumerate(header["cells"])]
+        return Sweep(id=found[0], started=started, summary=json.loads(summary), archive=self.work, **header)
+
+    def cell(self, name: str) -> CellResult:
+        """`CELL` in the newest sweep that has one of that name, or `SWEEP:CELL`."""
+        known = {}
+        for sweep in self.sweeps():
+            for cell in (sweep["summary"] or {}).get("cells", ()):
+                known[cell["name"]] = None
+                prefix, _, rest = name.partition(":")
+                if cell["name"] == name or (cell["name"] == rest and sweep["id"].startswith(prefix)):
+                    return next(each for each in self.sweep(sweep["id"]).cells if each.name == cell["name"])
+        raise InputError(unknown("stored cell", name, known))
+
+    def spending(self) -> list[Json]:
+        """What was paid, by sweep and model, at the prices of the time. `usd` leaves out the `unpriced` calls."""
+        tokens = ("input", "output", "cache_read", "cache_write")
+        sums = ", ".join(f"coalesce(sum(json_extract(charge, '$.usage.{kind}')), 0)" for kind in tokens)
+        rows = self.db.run(
+            f"SELECT sweep, json_extract(charge, '$.model'), max(at), count(*), total(usd), sum(usd ISNULL), {sums} "
+            "FROM spend GROUP BY 1, 2 ORDER BY 3 DESC"
+        )
+        names = ("sweep", "model", "last", "calls", "usd", "unpriced", *(f"{kind}_tokens" for kind in tokens))
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def count_tried(self, holdout: str, candidates: Iterable[str]) -> int:
+        """Record that these candidates were gated on a holdout, and count all that ever were."""
+        self.db.run_many("INSERT OR IGNORE INTO gated VALUES (?, ?)", ((holdout, each) for each in candidates))
+        return int(self.db.value("SELECT count(*) FROM gated WHERE holdout = ?", holdout))
+
+    def mark_tracked(self, sweep: Sweep, target: str) -> None:
+        """Remember that the sweep's present results reached `target`, and the run ids in its summary."""
+        with self.db.transaction():
+            self.db.run("UPDATE sweeps SET summary = ? WHERE id = ?", json.dumps(sweep.summary), sweep.id)
+            self.db.run(
+                "INSERT OR IGNORE INTO tracked VALUES (?, ?)", sweep.id, digest(target)
+            )  # a URI may hold a password
+
+    def untracked(self, target: str) -> list[str]:
+        """The finished sweeps, oldest first, whose present results have not reached `target`."""
+        rows = self.db.run(
+            "SELECT id FROM sweeps WHERE summary NOTNULL "
+            "AND id NOT IN (SELECT sweep FROM tracked WHERE target = ?) ORDER BY started",
+            digest(target),
+        )
+        return [name for (name,) in rows]
+
+    def _cell(self, sweep: str, index: int, header: Json) -> CellResult:
+        rows = self.db.run("SELECT trial FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid", sweep, index)
+        return CellResult(**header | {"trials": [codec.trial(json.loads(row)) for (row,) in rows]})

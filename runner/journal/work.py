@@ -1,0 +1,108 @@
+"""Paid work: the steps of unfinished attempts, attempts, scores, errors and every charge."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from runner.files import File
+from runner.identity import digest
+from runner.journal import codec
+from runner.journal.database import Database
+from runner.records import Attempt, Json, Score
+from runner.usage import Charge, Price
+
+T = TypeVar("T")
+
+
+class Work:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def step(self, key: str) -> tuple[Json | None, str | None]:
+        """A step's result if it has returned, and the ticket that it holds if it has not."""
+        for result, ticket in self.db.run("SELECT result, ticket FROM steps WHERE key = ?", key):
+            return self._decode(result, dict), ticket
+        return None, None
+
+    def save_step(self, key: str, owner: str, result: Json | None = None, ticket: str | None = None) -> None:
+        self.db.run("REPLACE INTO steps VALUES (?, ?, ?, ?)", key, owner, result and codec.dumps(result), ticket)
+
+    def spend(self, sweep: str, owner: str, charges: Iterable[Charge], prices: Mapping[str, Price]) -> None:
+        rows = ((sweep, owner, time.time(), codec.dumps(charge), charge.cost(prices)) for charge in charges)
+        self.db.run_many("INSERT INTO spend VALUES (?, ?, ?, ?, ?)", rows)
+
+    def charges(self, owner: str) -> list[Charge]:
+        """All that an attempt has cost, over every command that worked on it."""
+        rows = self.db.run("SELECT charge FROM spend WHERE owner = ? ORDER BY rowid", owner)
+        return [codec.charge(json.loads(charge)) for (charge,) in rows]
+
+    def has_attempt(self, key: str) -> bool:
+        return self.db.value("SELECT 1 FROM attempts WHERE key = ?", key) is not None
+
+    def attempt(self, key: str, *, files: bool = True) -> Attempt | None:
+        for stored, listing in self.db.run("SELECT attempt, changes FROM attempts WHERE key = ?", key):
+            attempt = self._decode(stored, codec.attempt)
+            if attempt and files:
+                changes = {name: entry and self._file(*entry) for name, entry in json.loads(listing).items()}
+                return replace(attempt, changes=changes)
+            return attempt
+        return None
+
+    def save_attempt(self, key: str, attempt: Attempt) -> None:
+        with self.db.transaction():
+            listing = {name: file and self._save_file(file) for name, file in attempt.changes.items()}
+            stored = codec.dumps(replace(attempt, changes={}, charges=self.charges(key)))
+            self.db.run("REPLACE INTO attempts VALUES (?, ?, ?)", key, stored, json.dumps(listing))
+            self.db.run("DELETE FROM steps WHERE owner = ?", key)
+
+    def score(self, key: str) -> Score | None:
+        return self._decode(self.db.value("SELECT score FROM scores WHERE key = ?", key), codec.score)
+
+    def save_score(self, key: str, score: Score) -> None:
+        self.db.run("REPLACE INTO scores VALUES (?, ?)", key, codec.dumps(score))
+
+    def error(self, key: str) -> tuple[str, Attempt] | None:
+        """The traceback of an attempt's last error, and how far the attempt got."""
+        stored = self.db.value("SELECT error FROM errors WHERE key = ?", key)
+        return self._decode(stored, lambda error: (error["traceback"], codec.attempt(error["attempt"])))
+
+    def save_error(self, key: str, traceback: str, attempt: Attempt) -> None:
+        error = {"traceback": traceback, "attempt": replace(attempt, changes={}, charges=self.charges(key))}
+        self.db.run("REPLACE INTO errors VALUES (?, ?)", key, codec.dumps(error))
+
+    def newest(self, slot: str) -> int:
+        """The generation whose attempt a slot uses: 0 until `fresh=true` has opened another."""
+        return self.db.value("SELECT generation FROM newest WHERE slot = ?", slot) or 0
+
+    def fresh_generation(self, slots: Sequence[str], *, start: bool) -> int:
+        """The unfinished generation of just these slots, or a new one. Only with `start` is anything written."""
+        name = digest(sorted(set(slots)))
+        with self.db.transaction():
+            unfinished = self.db.value("SELECT id FROM generations WHERE slots = ? AND NOT finished", name)
+            generation: int = unfinished or self.db.value("SELECT coalesce(max(id), 0) + 1 FROM generations")
+            if start:
+                self.db.run("INSERT OR IGNORE INTO generations (id, slots) VALUES (?, ?)", generation, name)
+                self.db.run_many("REPLACE INTO newest VALUES (?, ?)", ((slot, generation) for slot in slots))
+        return generation
+
+    def finish_generation(self, slots: Sequence[str]) -> None:
+        self.db.run("UPDATE generations SET finished = 1 WHERE slots = ?", digest(sorted(set(slots))))
+
+    def _file(self, name: str, mode: int) -> File:
+        return File(self.db.value("SELECT data FROM blobs WHERE hash = ?", name), mode)
+
+    def _save_file(self, file: File) -> tuple[str, int]:
+        name = hashlib.sha256(file.data).hexdigest()
+        self.db.run("INSERT OR IGNORE INTO blobs VALUES (?, ?)", name, file.data)
+        return name, file.mode
+
+    def _decode(self, stored: str | None, build: Callable[[Any], T]) -> T | None:
+        try:
+            return None if stored is None else build(json.loads(stored))
+        except (ValueError, TypeError, KeyError) as error:
+            raise self.db.damaged(error) from error
