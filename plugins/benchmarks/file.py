@@ -10,6 +10,7 @@ from typing import Literal
 
 from runner import InputError, Row, Sheet, Task, Traits, read_table
 
+DRAFTED = {"origin": "model-drafted"}  # the tag of a task that `draft-tasks` wrote
 SPLITS: Mapping[str, Literal["tuned", "holdout"]] = {
     "tuned": "tuned",
     "tune": "tuned",
@@ -67,7 +68,7 @@ def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = ()) -> lis
             prompt,
             expected=expected or None,
             split=_split(row, split),
-            tags={name: row.text(column) for name, column in tagged.items() if row.text(column)} or None,
+            tags=_tags(row, tagged) or None,
         )
         if task.id in tasks:
             what = f"the id {task.id!r}" if row.text(id_) else "the question"
@@ -87,6 +88,11 @@ def _question(row: Row, column: str) -> str:
     if not row.text(column):
         raise InputError(f"{row.where}: the question is empty. Fill it in, or delete the row.")
     return row.text(column)
+
+
+def _tags(row: Row, columns: Mapping[str, str]) -> dict[str, str]:
+    drafted = DRAFTED if row.text("origin") == DRAFTED["origin"] else {}
+    return {name: row.text(column) for name, column in columns.items() if row.text(column)} | drafted
 
 
 def _split(row: Row, column: str | None) -> Literal["tuned", "holdout"] | None:

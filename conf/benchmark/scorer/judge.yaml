@@ -1,0 +1,2 @@
+_target_: runner.plugins.scorers.judged.judge.Judge
+model: sonnet

@@ -1,0 +1,67 @@
+"""Each criterion of a rubric by arm, and those that cannot tell the arms apart."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from runner import Finding, Sweep, Table
+from runner.plugins.scorers.judged.rubric import stored_marks
+
+ALWAYS, NEVER = "met in every arm", "met in no arm"
+Marks = Mapping[str, Sequence[float]]  # by cell, one for each repeat
+
+
+@dataclass
+class Criteria:
+    def analyse(self, sweep: Sweep) -> Finding:
+        cells = [cell.name for cell in sweep.cells]
+        private = any(cell.private for cell in sweep.cells) and not sweep.tracking.get("share_private")
+        rows, remarks = [], []
+        for task, criteria in _marks(sweep).items():
+            for place, (text, marks) in enumerate(criteria.items(), 1):
+                remarks.append(_remark(marks, cells))
+                met = [f"{sum(marks[cell]):.3g}/{len(marks[cell])}" if cell in marks else "–" for cell in cells]
+                rows.append([task, f"criterion {place}" if private else text, *met, remarks[-1]])
+        always, never = remarks.count(ALWAYS), remarks.count(NEVER)
+        lines = []
+        if always or never:
+            lines.append(
+                f"{always + never} of {len(rows)} criteria tell nothing about the arms: {always} met in every arm "
+                f"(too easy?) and {never} in none (too hard, or not visible to the judge?)."
+            )
+        if not _shows_holdout(sweep) and any(trial.split == "holdout" for trial in sweep.trials):
+            lines.append("The criteria of held-out tasks are not listed; gate.show_holdout=true lists them.")
+        table = Table("Criteria met, by arm", ["task", "criterion", *cells, "tells nothing"], rows)
+        metrics = {"criteria": len(rows), "always_met": always, "never_met": never}
+        return Finding(metrics, [table] if rows else [], lines)
+
+
+def _shows_holdout(sweep: Sweep) -> bool:
+    return bool(sweep.summary.get("gate", {}).get("show_holdout"))
+
+
+def _marks(sweep: Sweep) -> dict[str, dict[str, dict[str, list[float]]]]:
+    """By task, criterion and cell."""
+    marks: dict[str, dict[str, dict[str, list[float]]]] = defaultdict(dict)
+    unjudged = []
+    for trial in sweep.trials:
+        if trial.status == "scored" and (trial.split == "tuned" or _shows_holdout(sweep)):
+            score = sweep.score(trial)
+            stored = stored_marks(score) if score else {}
+            for text, mark in stored.items():
+                marks[trial.task_id].setdefault(text, {}).setdefault(trial.cell, []).append(mark)
+            if not stored and not trial.passed:
+                unjudged.append(trial)
+    for trial in unjudged:  # it failed before it reached the judge, as a refusal does, and so met nothing
+        for by_cell in marks.get(trial.task_id, {}).values():
+            by_cell.setdefault(trial.cell, []).append(0.0)
+    return marks
+
+
+def _remark(marks: Marks, cells: Sequence[str]) -> str:
+    if len(cells) < 2 or len(marks) < len(cells):
+        return ""
+    seen = {mark for each in marks.values() for mark in each}
+    return ALWAYS if seen == {1} else NEVER if seen == {0} else ""

@@ -1,0 +1,83 @@
+"""Keeps the arm's skill from the judge, so that it cannot tell the arms apart or take the skill's orders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from runner import Event, File, Skill
+
+CUT = "[…]"
+SHORTEST = 12  # a shorter piece, such as "## Usage", could be anyone's
+
+
+class Blind:
+    """`public` is the text that the judge sees for every arm. What it contains gives nothing away, and stays."""
+
+    def __init__(self, skill: Skill | None, public: str = "") -> None:
+        self.skill, self.public = skill, public
+
+    def work(self, text: str) -> str:
+        """A reply or a file, without the skill's own sentences.
+
+        Headings, code and templates stay, since to use them is to follow the skill; unless most of SKILL.md is there.
+        """
+        if self.skill is None:
+            return text
+        prose = re.sub(r"(?ms)^\s*```.*?^\s*```|^#[^\n]*", "", self.skill.body)
+        whole = self._pieces([self.skill.description, self.skill.body])
+        copied = 2 * sum(piece in text for piece in whole) > len(whole)
+        return self._unnamed(_without(text, whole if copied else self._pieces([self.skill.description, prose])))
+
+    def result(self, text: str) -> str:
+        """A tool's output, without a line of any of the skill's files."""
+        return self._unnamed(_without(text, self._everything)) if self.skill else text
+
+    def opens(self, call: Event) -> bool:
+        """Whether the call only looked at the skill. Even that it was made would give the arm away."""
+        if self.skill is None:
+            return False
+        if "skill" in call.name.lower():
+            return True
+        arguments = " ".join(map(str, (call.arguments or {}).values()))
+        quotes = 2 * len(_without(call.text, self._everything)) < len(call.text)
+        reads = "command" not in (call.arguments or {}) or re.match(r"\s*(cat|head|tail|sed|ls|find|grep)\b", arguments)
+        return bool(self._path.search(arguments) and (reads or quotes))
+
+    def copy(self, file: File) -> bool:
+        return bool(self.skill and file.data and any(file.data == own.data for own in self.skill.files.values()))
+
+    @cached_property
+    def _everything(self) -> list[str]:
+        assert self.skill
+        texts = [file.text for file in self.skill.files.values() if b"\0" not in file.data]
+        return self._pieces([self.skill.description, self.skill.body, *texts])
+
+    @cached_property
+    def _path(self) -> re.Pattern[str]:
+        assert self.skill
+        folder = rf"skills?/{re.escape(self.skill.name)}(?![\w-])/?(?:SKILL\.md)?"
+        return re.compile(rf"(?<![\w./~-])[\w./~-]*?(?:{folder}|SKILL\.md)")
+
+    def _pieces(self, texts: Iterable[str]) -> list[str]:
+        """Lines and sentences, the longest first."""
+        pieces = {piece.strip(" \t\r-*#>") for text in texts for piece in re.split(r"\n|(?<=[.!?]) |(?<=。)", text)}
+        telling = (piece for piece in pieces if len(piece) >= SHORTEST and any(map(str.isalpha, piece)))
+        return sorted((piece for piece in telling if piece not in self.public), key=lambda piece: (-len(piece), piece))
+
+    def _unnamed(self, text: str) -> str:
+        assert self.skill
+        name = re.escape(self.skill.name)
+        text = re.sub(rf"(?i)[`'\"*]*\b{name}\b[`'\"*]* skill\b|\bskill:? [`'\"*]*{name}\b[`'\"*]*", CUT, text)
+        text = self._path.sub("", text)
+        # A name that is one word, such as "pdf", is also an ordinary word of the answer.
+        if re.search(r"[-_\d]", self.skill.name) and self.skill.name not in self.public:
+            text = re.sub(rf"(?i)\b{name}\b", CUT, text)
+        return text
+
+
+def _without(text: str, pieces: Iterable[str]) -> str:
+    for piece in pieces:
+        text = text.replace(piece, CUT)
+    return text

@@ -1,0 +1,57 @@
+"""A model says whether a free-text reply agrees with the reference answer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner import Attempt, Context, Effort, ModelRef, Request, Score, Task, Traits, TrialError
+from runner.plugins.scorers.judged.blind import Blind
+from runner.plugins.scorers.judged.evidence import QUOTED, REPLY_CHARS, Evidence, ask, clip, json_object
+from runner.plugins.scorers.text import missing_answers
+
+SYSTEM = f"""You grade a reply to a question against a reference answer, which is right. {QUOTED}
+
+The reply is correct if it commits to the substance of the reference answer and contradicts none of it. Wording, \
+length, format and further correct detail do not matter. A reply that offers several alternatives, leaves out an \
+essential part or declines to answer is not correct.
+
+Respond with one JSON object and nothing else: {{"reason": "<at most 200 characters>", "correct": <true or false>}}"""
+
+
+@dataclass
+class Judge:
+    model: ModelRef
+    effort: Effort | None = None
+    guidance: str = ""  # the user's own words on what counts as correct
+    keep_quotes: bool = False  # leave in the reply what it quotes from the skill
+
+    traits = Traits(real_model=True, prompt_tokens=250)
+
+    def check(self, tasks: Sequence[Task]) -> list[str]:
+        return missing_answers(tasks)
+
+    async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
+        reply, reference = attempt.answer.text, str(task.expected)
+        if not reply.strip():
+            return Score(False, reason="no_answer")
+        shown = reply if self.keep_quotes else Blind(ctx.skill, f"{task.prompt}\n{reference}").work(reply)
+        correct, reason = await self.decide(task.prompt, reference, shown, ctx)
+        metrics = {"skill_text_cut": float(shown != reply)} if ctx.skill else {}
+        return Score(correct, reason=None if correct else "wrong_answer", detail=reason, metrics=metrics)
+
+    async def decide(self, question: str, reference: str, reply: str, ctx: Context) -> tuple[bool, str]:
+        """Whether `reply` is correct, and why. A judge that fails or cannot be read raises `TrialError`."""
+        evidence = Evidence({"question": question, "reference_answer": reference, "reply": clip(reply, REPLY_CHARS)})
+        system = f"{SYSTEM}\n\n{self.guidance}".strip()
+        request = Request([{"role": "user", "content": evidence.blocks()}], system, temperature=0)
+        ruling, raw = await ask(ctx.child("judge", model=self.model, effort=self.effort), request, read_ruling)
+        if ruling is None:
+            raise TrialError("judge_error", f"The judge's reply cannot be read: {raw[:200]!r}")
+        return ruling
+
+
+def read_ruling(reply: str) -> tuple[bool, str] | None:
+    fields = json_object(reply)
+    correct = fields.get("correct")
+    return (correct, str(fields.get("reason", ""))[:200]) if isinstance(correct, bool) else None
