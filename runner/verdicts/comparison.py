@@ -1,0 +1,207 @@
+"""Two sides compared: task by task, or as unrelated samples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+from runner.errors import InputError, some
+from runner.records import Json
+from runner.usage import total_cost
+from runner.verdicts import statistics
+from runner.verdicts.sides import Side
+from runner.verdicts.statistics import LEVEL
+
+MEASURES = {"cost": "usd", "tokens": "tokens", "time": "seconds"}
+
+
+def align(baseline: Side, candidate: Side, *, intersect: bool = False) -> tuple[Side, Side]:
+    """The two sides on the same tasks. Anything else is not evidence."""
+    if baseline.positional != candidate.positional:
+        listed, keyed = (baseline, candidate) if baseline.positional else (candidate, baseline)
+        raise InputError(f"{listed.name} is a list without ids, but {keyed.name} has ids. Give ids in both or neither.")
+    if baseline.positional and len(baseline.tasks) != len(candidate.tasks):
+        raise InputError(
+            f"{baseline.name} lists {len(baseline.tasks)} results and {candidate.name} {len(candidate.tasks)}. "
+            "Lists pair by position, so make them equally long or give each result an id."
+        )
+    shared = baseline.tasks.keys() & candidate.tasks.keys()
+    extra = [(side, sorted(side.tasks.keys() - shared)) for side in (baseline, candidate)]
+    apart = "; ".join(f"{len(ids)} only in {side.name} ({some(ids, 5)})" for side, ids in extra if ids)
+    if not shared:
+        raise InputError(f"The two sides share no task id: {apart}. Compare results of the same tasks.")
+    if apart and not intersect:
+        raise InputError(
+            f"The two sides have different task ids: {apart}. "
+            f"Run the missing tasks, or pass --intersect to compare the {len(shared)} that they share."
+        )
+    _check_same_tasks(baseline, candidate, sorted(shared))
+    if not apart:
+        return baseline, candidate
+    note = f"Compared on the {len(shared)} shared ids. Dropped: {apart}."
+    return baseline.only(shared), replace(candidate.only(shared), notes=[*candidate.notes, note])
+
+
+def _check_same_tasks(baseline: Side, candidate: Side, ids: Sequence[str]) -> None:
+    texts = [task for task in ids if task in baseline.texts and task in candidate.texts]
+    if changed := [task for task in texts if baseline.texts[task] != candidate.texts[task]]:
+        raise InputError(
+            f"{baseline.name} and {candidate.name} give the same ids to different tasks: {some(changed)}. "
+            "Run both on the same tasks in the same order."
+        )
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Two sides on the tasks `ids`, each of which has all its results."""
+
+    baseline: Side
+    candidate: Side
+    ids: Sequence[str]
+    seed: int = 0
+
+    @property
+    def n(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def _exact(self) -> list[Fraction]:
+        return [self.candidate.score(task) - self.baseline.score(task) for task in self.ids]
+
+    @cached_property
+    def differences(self) -> list[float]:
+        return [float(each) for each in self._exact]
+
+    @cached_property
+    def delta(self) -> Fraction:
+        return sum(filter(None, self._exact), Fraction()) / max(1, self.n)
+
+    @cached_property
+    def won(self) -> list[str]:
+        return [task for task, each in zip(self.ids, self.differences, strict=True) if each > 0]
+
+    @cached_property
+    def lost(self) -> list[str]:
+        return [task for task, each in zip(self.ids, self.differences, strict=True) if each < 0]
+
+    @cached_property
+    def p(self) -> float:
+        return statistics.sign_flip(self.differences, self.seed)
+
+    @property
+    def mean_square(self) -> float:
+        """For pass/fail results, the share of tasks on which the sides disagree."""
+        return math.fsum(each * each for each in self.differences) / max(1, self.n)
+
+    def interval(self, confidence: float = 0.95) -> statistics.Interval:
+        return statistics.paired_interval(self.differences, confidence)
+
+    def json(self, *, ids: bool = True) -> Json:
+        """As if it were the only comparison. Among several, the caller adjusts `significant`."""
+        low, high = self.interval()
+        repeats = max((len(side.tasks[task]) for side in self._sides for task in self.ids), default=1)
+        return {
+            **_rates(self.baseline, self.candidate, self.ids),
+            "delta": float(self.delta),
+            "interval": [low, high],
+            "significant": self.p <= LEVEL,
+            "paired": True,
+            "wins": len(self.won),
+            "losses": len(self.lost),
+            "p": self.p,
+            "p_adjusted": self.p,
+            "borderline": self.p > LEVEL and not low <= 0 <= high,
+            "won": self.won if ids else None,
+            "lost": self.lost if ids else None,
+            "repeats": repeats,
+            "p_on_these_tasks": self._within_tasks() if repeats > 1 else None,
+        }
+
+    def spending(self) -> Json:
+        """Cost, tokens and time: each side's total, per task and per pass, and the ratios. Unknown is null."""
+        passes = [[side.passes(task) for task in self.ids] for side in self._sides]
+        found: Json = dict.fromkeys(MEASURES)
+        for measure, field in MEASURES.items():
+            if (first := self._spent(self.baseline, field)) and (second := self._spent(self.candidate, field)):
+                ones = [1.0] * self.n
+                columns = [first, ones, second, ones, first, passes[0], second, passes[1]]
+                found[measure] = _amounts(first, second, passes, statistics.ratio_intervals(columns, self.seed))
+        return found
+
+    @property
+    def _sides(self) -> tuple[Side, Side]:
+        return self.baseline, self.candidate
+
+    def _spent(self, side: Side, field: str) -> list[float] | None:
+        """For each task, the mean over its repeats."""
+        means = []
+        for task in self.ids:
+            total = total_cost(getattr(outcome, field) for outcome in side.tasks[task])
+            if total is None:
+                return None
+            means.append(total / len(side.tasks[task]))
+        return means
+
+    def _within_tasks(self) -> float:
+        first, second = ([[each.score for each in side.tasks[task]] for task in self.ids] for side in self._sides)
+        return statistics.within_tasks(list(zip(first, second, strict=True)), self.seed)
+
+
+def complete_ids(baseline: Side, candidate: Side) -> list[str]:
+    """The tasks that have every result on both sides, in an order that does not depend on the input's."""
+    ids = baseline.tasks.keys() - baseline.gaps().keys() - candidate.gaps().keys()
+    return sorted(ids, key=int) if baseline.positional else sorted(ids)
+
+
+def unpaired(baseline: Side, candidate: Side, ids: Sequence[str]) -> Json:
+    """As if the two sides had been run on unrelated tasks."""
+    n = len(ids)
+    first, second = (sum((side.score(task) for task in ids), Fraction()) for side in (baseline, candidate))
+    low, high = statistics.newcombe(float(second), n, float(first), n) if n else (-1.0, 1.0)
+    return {
+        **_rates(baseline, candidate, ids),
+        "delta": float((second - first) / max(1, n)),
+        "interval": [low, high],
+        "significant": not low <= 0 <= high,
+        "paired": False,
+        **dict.fromkeys(("wins", "losses", "p")),
+    }
+
+
+def _rates(baseline: Side, candidate: Side, ids: Sequence[str]) -> Json:
+    n = len(ids)
+    found: Json = {"n": n}
+    for name, side in (("baseline", baseline), ("treatment", candidate)):
+        passed = round(math.fsum(side.passes(task) for task in ids), 9)
+        scores = math.fsum(each.score / len(side.tasks[task]) for task in ids for each in side.tasks[task])
+        found[f"{name}_passed"] = int(passed) if passed == int(passed) else passed
+        found[f"{name}_interval"] = list(statistics.wilson(passed, n))
+        found[f"{name}_score"] = scores / n if n else None
+        found[f"{name}_pass_at_k"] = sum(side.passes(task) > 0 for task in ids) / n if n else None
+        found[f"{name}_pass_all_k"] = sum(side.passes(task) == 1 for task in ids) / n if n else None
+    outcomes = (each for side in (baseline, candidate) for task in ids for each in side.tasks[task])
+    return found | {"graded": any(each.score != each.passed for each in outcomes)}
+
+
+def _amounts(
+    first: Sequence[float],
+    second: Sequence[float],
+    passes: Sequence[Sequence[float]],
+    intervals: Sequence[statistics.Interval | None],
+) -> Json:
+    found: Json = {}
+    for name, amounts, passed in zip(("baseline", "treatment"), (first, second), passes, strict=True):
+        total = math.fsum(amounts)
+        found[name] = {"total": total, "per_task": total / len(amounts), "per_pass": _over(total, math.fsum(passed))}
+    for unit, interval in zip(("per_task", "per_pass"), intervals, strict=True):
+        ratio = _over(found["treatment"][unit], found["baseline"][unit])
+        found[f"ratio_{unit}"] = ratio
+        found[f"ratio_{unit}_interval"] = list(interval) if interval and ratio is not None else None
+    return found
+
+
+def _over(top: float | None, bottom: float | None) -> float | None:
+    return top / bottom if top is not None and bottom else None

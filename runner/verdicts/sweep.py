@@ -1,0 +1,90 @@
+"""What a sweep asks of the gate: before it spends, and when its trials are in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from runner.plan import Pair, Rule
+from runner.records import Json
+from runner.results import CellResult, Trial
+from runner.verdicts import gate, power, rules, wording
+from runner.verdicts.comparison import align
+from runner.verdicts.sides import from_trials
+from runner.verdicts.statistics import wilson
+
+GAIN = 0.10  # the gain that an outlook is about
+
+
+def rates(trials: Sequence[Trial]) -> Json:
+    """A task counts once, whatever its repeats. An error counts as not passed; a trial with no grade does not count."""
+    side = from_trials("", [trial for trial in trials if trial.status in ("scored", "error")], None)
+    if not (n := len(side.tasks)):
+        return dict.fromkeys(("pass_rate", "interval", "mean_score", "pass_at_k", "pass_all_k"))
+    passes = [side.passes(task) for task in side.tasks]
+    return {
+        "pass_rate": math.fsum(passes) / n,
+        "interval": list(wilson(math.fsum(passes), n)),
+        "mean_score": math.fsum(each.score / len(tries) for tries in side.tasks.values() for each in tries) / n,
+        "pass_at_k": sum(share > 0 for share in passes) / n,
+        "pass_all_k": sum(share == 1 for share in passes) / n,
+    }
+
+
+def check_rule(rule: Rule, *, holdout: int, repeats: int) -> list[str]:
+    problems = rules.problems(rule, holdout=holdout > 0, spell=rules.as_key)
+    if rule.early_stop and repeats != 1:
+        problems.append(f"gate.early_stop needs repeats=1, not repeats={repeats}: it reads each task as pass or fail.")
+    return problems
+
+
+def outlook(rule: Rule, *, tuned: int, holdout: int, candidates: int) -> Json:
+    """What a sweep of this size can show. The caller shows `warning` where the gate is enforced."""
+    chance = power.promote_chance(rule, power.Split(tuned, GAIN), power.Split(holdout, GAIN), candidates)
+    luck = power.promote_chance(rule, power.Split(tuned), power.Split(holdout), candidates)
+    tasks = wording.counted(tuned, "tuned task")
+    if tuned < power.FEWEST_WINS:
+        detectable, line = None, f"With {tasks} no result can be significant: that takes six wins and no loss."
+    else:
+        detectable = power.detectable_gain(tuned, level=power.level_for(rule, candidates))
+        line = f"The smallest gain that {tasks} can detect is about {detectable * 100:.0f} points (80% power)."
+    odds = (
+        f"The gate promotes a true 10-point gain {wording.chance(chance)} of the time, and a change with no effect "
+        f"{wording.chance(luck)}, if the arms disagree on {power.DISCORDANT:.0%} of the tasks."
+    )
+    warning, needed = None, None
+    if chance < 0.5:
+        held_out = holdout / (tuned + holdout) if tuned else 0.3
+        needed = power.tasks_to_promote(rule, GAIN, held_out, chance=0.5, candidates=candidates)
+        warning = (
+            f"With {wording.counted(tuned + holdout, 'task')} this suite is too small for the gate: it promotes a true "
+            f"10-point gain {wording.chance(chance)} of the time. An even chance would take "
+            + (f"about {needed:,} tasks." if needed else f"over {power.MOST_TASKS:,} tasks.")
+        )
+    return {
+        "detectable_gain": detectable,
+        "promote_chance": chance,
+        "no_effect_chance": luck,
+        "tasks_needed": needed,
+        "lines": [line, odds],
+        "warning": warning,
+    }
+
+
+def decide(
+    cells: Sequence[CellResult], pairs: Sequence[Pair], rule: Rule, *, seed: int, tried: Mapping[str, int]
+) -> list[Json]:
+    """A verdict for each pair that has any truth to be judged by.
+
+    It raises InputError for what only the results can show: a metric that no trial has, an unknown cost under a limit.
+    """
+    trials = {cell.name: cell.trials for cell in cells}
+    contests = []
+    for pair in pairs:
+        unscored = {trial.task_id for name in pair for trial in trials[name] if trial.status == "unscored"}
+        graded = [[trial for trial in trials[name] if trial.task_id not in unscored] for name in pair]
+        if not all(graded) or (unscored and not any(each.status == "scored" for side in graded for each in side)):
+            continue
+        sides = align(*(from_trials(name, side, rule.metric) for name, side in zip(pair, graded, strict=True)))
+        contests.append(gate.contest(*sides, rule, seed=seed, candidates=len(pairs), tried=tried.get(pair.candidate)))
+    return gate.judge(contests, rule)
