@@ -1,0 +1,4 @@
+def split(cents, weights):
+    """Whole cents in proportion to the weights, each less than a cent from its exact share. A refund is negative."""
+    total = sum(weights)
+    return [cents * weight // total for weight in weights]

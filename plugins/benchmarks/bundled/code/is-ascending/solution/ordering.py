@@ -1,0 +1,2 @@
+def is_ascending(numbers):
+    return numbers == sorted(numbers)

@@ -1,0 +1,2 @@
+def is_csv(filename):
+    return filename.endswith(".csv")

@@ -1,0 +1,2 @@
+def longest_line(lines):
+    return max(lines, key=len)

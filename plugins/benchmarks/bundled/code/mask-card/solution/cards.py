@@ -1,0 +1,2 @@
+def mask_card(number):
+    return number[-4:].rjust(len(number), "*")

@@ -1,0 +1,2 @@
+def tally(items):
+    return {item: items.count(item) for item in items}
