@@ -1,0 +1,2 @@
+# Any model behind the Messages API: give its id as model.name. docs/models.md lists the settings.
+_target_: runner.plugins.models.anthropic.Anthropic

@@ -1,0 +1,2 @@
+use: anthropic
+name: claude-haiku-5-5

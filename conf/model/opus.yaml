@@ -1,0 +1,2 @@
+use: anthropic
+name: claude-opus-5-5

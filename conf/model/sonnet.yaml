@@ -1,0 +1,2 @@
+use: anthropic
+name: claude-sonnet-5-5

@@ -1,0 +1,75 @@
+"""Prompt caching: where a request's breakpoints go, and one call writing a prefix before the others read it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import re
+from collections.abc import AsyncIterator, Callable
+
+from runner import Call, Json
+
+BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
+SHORTEST = {r"haiku-4-5": 4096, r"sonnet-(4-6|5$)": 1024, r"": 512}  # the fewest tokens that a model caches
+PATIENCE = 30  # seconds to wait for the call that writes a prefix
+
+
+def with_breakpoints(body: Json) -> Json:
+    """Marks the end of the tools and system prompt, and of a conversation that is likely to have another turn."""
+    marked = dict(body)
+    if part := next((part for part in ("system", "tools") if part in body), None):
+        marked[part] = _mark(body[part])
+    # A write costs a quarter more than plain input, which a single turn never earns back.
+    goes_on = "tool_choice" not in body if "tools" in body else len(body["messages"]) > 1
+    if goes_on:
+        messages = marked["messages"] = list(body["messages"])
+        users = [index for index, message in enumerate(messages) if message["role"] == "user" and message["content"]]
+        for index in users[-2:]:  # the API looks only 20 blocks back for the last turn's entry, so mark that too
+            messages[index] = messages[index] | {"content": _mark(messages[index]["content"])}
+    return marked
+
+
+def _mark(content: str | list[Json]) -> list[Json]:
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [*blocks[:-1], blocks[-1] | BREAKPOINT]
+
+
+class Warmup:
+    """Calls that start together would each pay to write their shared prefix. So one goes first."""
+
+    def __init__(self, model: str) -> None:
+        self._shortest = next(tokens for pattern, tokens in SHORTEST.items() if re.search(pattern, model))
+        self._warm: set[int] = set()
+        self._writing: dict[int, asyncio.Event] = {}
+
+    @contextlib.asynccontextmanager
+    async def turn(self, body: Json, call: Call) -> AsyncIterator[Callable[[], None]]:
+        """Waits until the call may go. It yields what to call when the reply begins: the entry then exists."""
+        prefix = json.dumps([body.get("tools"), body.get("system"), body.get("output_config")], ensure_ascii=False)
+        key = hash(prefix)
+        if len(prefix) // 4 < self._shortest or not await self._goes_first(key, call):
+            yield lambda: None
+            return
+        done = self._writing[key] = asyncio.Event()
+
+        def written() -> None:
+            self._warm.add(key)
+            done.set()
+
+        try:
+            yield written
+        finally:
+            del self._writing[key]
+            done.set()
+
+    async def _goes_first(self, key: int, call: Call) -> bool:
+        if key in self._warm:
+            return False
+        if key not in self._writing:
+            return True
+        # If that call fails, all go: one at a time, an outage would take far longer to show.
+        async with call.waiting():
+            with contextlib.suppress(TimeoutError, KeyError):
+                await asyncio.wait_for(self._writing[key].wait(), PATIENCE)
+        return False

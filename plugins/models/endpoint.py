@@ -1,0 +1,176 @@
+"""What the API models share: where calls go, and which row of the failure table an API's answer belongs to."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Generic, Protocol, TypeVar
+from urllib.parse import urlsplit, urlunsplit
+
+from runner import InputError, Reply, TransientError, TrialError, Usage
+from runner.plugins.secrets import Secret
+
+RETRIED = {408, 409, 424, 429, 499}  # and 5xx; Bedrock reports a model's own failure as 424
+TOO_LONG = re.compile(r"(prompt|input) is too long|context[ _](size|length|limit|window)", re.IGNORECASE)
+FILTERED = re.compile(r"content[ _](filter|management policy)", re.IGNORECASE)
+THROTTLED = re.compile(r"rate_limit|throttl", re.IGNORECASE)
+# One task's own content, such as a broken image, says nothing about the other trials.
+ONE_TRIAL = re.compile(r"messages\.\d+|could not process image|invalid[ _]image|unsupported image", re.IGNORECASE)
+
+
+def settle_address(given: str | None, variable: str, own: str | None) -> str | None:
+    """The base URL from the setting or else `variable`, without any credential. None is the provider's `own`."""
+    source, address = ("model.base_url", given) if given else (variable, os.environ.get(variable, ""))
+    if not (address := address.strip().rstrip("/")):
+        return None
+    public = _public(address)
+    if public is None:
+        raise InputError(f"{source} is not a URL such as http://localhost:8080.")
+    if given and public != address:
+        raise InputError(f"Settings are stored, so {source} may hold no password or query. Put that URL in {variable}.")
+    return None if public == own else public
+
+
+def full_address(settled: str, variable: str) -> str:
+    """A settled address with the credentials that this machine's `variable` holds for it."""
+    address = os.environ.get(variable, "").strip()
+    return address if _public(address) == settled else settled
+
+
+def _public(address: str) -> str | None:
+    with contextlib.suppress(ValueError):
+        url = urlsplit(address)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return urlunsplit((url.scheme, url.netloc.rpartition("@")[2], url.path.rstrip("/"), "", ""))
+    return None
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One model at one address, as its failures speak of it."""
+
+    where: str
+    model: str
+    credentials: str  # where they come from
+    secret: Secret | None = None
+    advice: str = ""  # on naming a model there
+
+    def failed(self, error: Any) -> Reply:
+        """`refused` for an SDK's `APIError`."""
+        if (response := getattr(error, "response", None)) is not None:
+            return self.refused(response.status_code, error.body, response.headers)
+        if error.body is not None:
+            return self.refused(200, error.body)
+        raise self.broken(error.__cause__ or error) from None
+
+    def broken(self, cause: BaseException) -> TransientError:
+        return TransientError(f"The call to {self.where} broke off: {self._line(f'{type(cause).__name__} {cause}')}")
+
+    def cut_short(self) -> TransientError:
+        return TransientError(f"The reply from {self.where} ended before it was complete.")
+
+    def refused(self, status: int, body: object, headers: Mapping[str, str] | None = None) -> Reply:
+        """The reply, where an error is the arm's own doing. Any other is raised. Status 200 is an error in a stream."""
+        kind, message = _explanation(body)
+        said, text = self._line(message or kind or "no reason given"), f"{kind} {message}"
+        if status == 413 or (status in (200, 400, 422) and TOO_LONG.search(text)):
+            return Reply([], "model_context_window_exceeded", Usage())
+        if status in (200, 400) and FILTERED.search(text):
+            return Reply([], "refusal")
+        if status == 402 or "insufficient_quota" in kind:
+            raise InputError(f"{self.where} wants payment for the account behind {self.credentials}: {said}") from None
+        if status == 200 or status in RETRIED or status >= 500:
+            what = "an error in its stream" if status == 200 else f"HTTP {status}"
+            throttled = status == 429 or bool(THROTTLED.search(kind))
+            raise TransientError(f"{self.where} gave {what}: {said}", _retry_after(headers or {}), throttled) from None
+        if status == 400 and ONE_TRIAL.search(text) and "cache_control" not in text:
+            raise TrialError("rejected_input", said) from None
+        raise InputError(self._complaint(status, said)) from None
+
+    def _complaint(self, status: int, said: str) -> str:
+        if status == 401:  # its text is left out: some providers quote a part of the key
+            return f"{self.where} rejected the credentials (HTTP 401). Check {self.credentials}."
+        if status == 403:
+            return f"{self.where} denied access to {self.model} (HTTP 403: {said}). Check {self.credentials}."
+        if status == 404:
+            return (
+                f"{self.where} does not know {self.model} (HTTP 404: {said}). "
+                f"Check model.name and the base URL.{self.advice}"
+            )
+        fixes = {
+            "effort": " For a model that takes no effort, set model.send_effort=false.",
+            "temperature": " For a model that takes none, set model.send_temperature=false.",
+            "max_tokens|max_completion_tokens": " Set model.max_tokens.",
+            "cache_control": " Set model.cache=false.",
+            "model id": self.advice,
+        }
+        fix = next((fix for cause, fix in fixes.items() if re.search(cause, said, re.IGNORECASE)), "")
+        return f"{self.where} rejected the request to {self.model} (HTTP {status}: {said}).{fix}"
+
+    def _line(self, text: str) -> str:
+        if self.secret:
+            text = re.sub(rf"(?<!\w){re.escape(self.secret.value)}(?!\w)", "[key]", text)
+        return " ".join(re.sub(r"(?<=://)[^/\s]*@", "", text).split())[:300]
+
+
+def _explanation(body: object) -> tuple[str, str]:
+    """An error's kind and message. Vertex wraps it in a list, and most providers under "error"."""
+    if isinstance(body, list) and body:
+        return _explanation(body[0])
+    if not isinstance(body, dict):
+        return "", str(body or "")
+    if body.get("error"):
+        return _explanation(body["error"])
+    kind = " ".join(str(body[key]) for key in ("type", "code") if body.get(key))
+    return kind, str(body.get("message") or body.get("Message") or body.get("detail") or "")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    readings: tuple[Callable[[], float], ...] = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+    )
+    for read in readings:
+        with contextlib.suppress(KeyError, ValueError):
+            if math.isfinite(seconds := read()):
+                return max(0.0, seconds)
+    return None
+
+
+def caveats(model: str, base_url: str | None, provider: str, send_effort: bool) -> list[str]:
+    notes = [f"The answers for {model} come from {base_url}, not from {provider}."] if base_url else []
+    if not send_effort:
+        notes.append(f"{model} is sent no effort (model.send_effort=false), so `effort` changes nothing for it.")
+    return notes
+
+
+class Closable(Protocol):
+    async def close(self) -> None: ...
+
+
+Live = TypeVar("Live", bound=Closable)
+
+
+class Connections(Generic[Live]):
+    """What is live, by event loop and model settings. A model thus stays plain data that can travel to a worker."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[asyncio.AbstractEventLoop, str], Live] = {}
+
+    def get(self, settings: str, connect: Callable[[], Live]) -> Live:
+        key = (asyncio.get_running_loop(), settings)
+        if key not in self._open:
+            self._open[key] = connect()
+        return self._open[key]
+
+    async def close(self, settings: str) -> None:
+        if live := self._open.pop((asyncio.get_running_loop(), settings), None):
+            await live.close()

@@ -1,0 +1,82 @@
+"""Reading the Messages API's replies as plain data, which costs far less CPU than the SDK's typed events."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import pydantic_core
+
+from runner import Json, Reply, Usage
+
+PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
+
+
+class Streamed:
+    """A message, put together from the events of its stream."""
+
+    def __init__(self) -> None:
+        self.stop: str | None = None  # None at the end means that the stream was cut short
+        self._usage: Json = {}
+        self._blocks: dict[int, Json] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+
+    def add(self, event: Json) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                self._extend(event["index"], event["delta"])
+            case "content_block_start":
+                self._blocks[event["index"]] = event["content_block"]
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "message_delta":
+                self.stop = event["delta"].get("stop_reason") or self.stop
+                self._count(event.get("usage"))
+
+    def _extend(self, index: int, delta: Json) -> None:
+        if name := PIECES.get(delta["type"]):
+            self._pieces[index, name].append(delta[name])
+        elif delta["type"] == "signature_delta":
+            self._blocks[index]["signature"] = delta["signature"]
+        elif delta["type"] == "citations_delta":
+            block = self._blocks[index]
+            block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+
+    def _count(self, usage: Json | None) -> None:
+        # Later counts are totals, and leave out what has not changed.
+        self._usage.update((name, count) for name, count in (usage or {}).items() if count is not None)
+
+    def reply(self) -> Reply:
+        for (index, name), pieces in self._pieces.items():
+            block, text = self._blocks[index], "".join(pieces)
+            if name != "partial_json":
+                block[name] = block.get(name, "") + text
+            elif text:
+                block["input"] = tool_arguments(text, cut_off=self.stop != "tool_use")
+        return reply_of({"content": list(self._blocks.values()), "stop_reason": self.stop, "usage": self._usage})
+
+
+def tool_arguments(text: str, *, cut_off: bool) -> Json:
+    """A tool call's arguments. Unreadable ones are the model's mistake: the tool gets none, and tells it so."""
+    try:
+        arguments = pydantic_core.from_json(text, allow_partial=cut_off)
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def reply_of(message: Json, *, batch: bool = False) -> Reply:
+    # The API sometimes sends an empty text block, and refuses to be sent one back.
+    content = [block for block in message["content"] if block["type"] != "text" or block["text"]]
+    return Reply(content, message["stop_reason"], _usage(message.get("usage") or {}), batch)
+
+
+def _usage(counts: Json) -> Usage | None:
+    if counts.get("input_tokens") is None or counts.get("output_tokens") is None:
+        return None
+    return Usage(
+        input=counts["input_tokens"],
+        output=counts["output_tokens"],
+        cache_read=counts.get("cache_read_input_tokens") or 0,
+        cache_write=counts.get("cache_creation_input_tokens") or 0,
+        web_searches=(counts.get("server_tool_use") or {}).get("web_search_requests") or 0,
+    )
