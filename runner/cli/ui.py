@@ -33,11 +33,14 @@ def main(argv: list[str]) -> int:
     )
     environment = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # background jobs would start several more processes
+        "PYTHONWARNINGS": "ignore",
         **os.environ,
+        # It needs no other program. Given `docker` it would call the daemon, and its assistant would pick up `claude`.
+        "PATH": "",
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_BACKEND_STORE_URI": address.uri(),  # not an argument: it may hold a password
     }
-    options = ["--host", HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts", "--log-level warning"]
+    options = ["--host", HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts", "--log-level critical"]
     # MLflow takes this process's place, so signals reach it and its exit code is ours.
     os.execve(sys.executable, [sys.executable, "-m", "mlflow", "ui", *options], environment)
 

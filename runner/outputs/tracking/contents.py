@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+import os
 import shlex
+import textwrap
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mlflow.utils.validation import MAX_TAG_VAL_LENGTH
 
 from runner.outputs import markdown, plots
-from runner.outputs.figures import counted
 from runner.outputs.tracking import address, transcripts
-from runner.outputs.tracking.names import NAME_LENGTH, cut, figures, key
+from runner.outputs.tracking.names import cut, figures, key
 from runner.outputs.tracking.pages import Pages
 from runner.outputs.tracking.transcripts import encode
 from runner.records import Json
@@ -33,15 +35,17 @@ class Contents:
 
 
 def title(sweep: Sweep) -> str:
-    """Such as `add vs vanilla on code (4 cells, 3f9a1c)`."""
-    arms = list(dict.fromkeys(cell.arm for cell in sweep.cells))
-    baselines = {verdict["baseline"] for verdict in sweep.summary["verdicts"]}
-    arms.sort(key={cell.arm for cell in sweep.cells if cell.name in baselines}.__contains__)
-    name = sweep.summary["experiment"]["name"] if sweep.summary["experiment"] else " vs ".join(arms)
-    benchmarks = ", ".join(dict.fromkeys(cell.benchmark for cell in sweep.cells))
-    if not sweep.cells:
-        return f"{name} ({sweep.id[:6]})"
-    return f"{f'{name} on {benchmarks}'[: NAME_LENGTH - 30]} ({counted(len(sweep.cells), 'cell')}, {sweep.id[:6]})"
+    """Such as `add vs vanilla on code: 1 PROMOTE, 1 BLOCK (3f9a1c)`."""
+    verdicts, experiment = sweep.summary["verdicts"], sweep.summary["experiment"] or {}
+    baselines = {verdict["baseline"] for verdict in verdicts}
+    cells = sorted(sweep.cells, key=lambda cell: cell.name in baselines)
+    arms = dict.fromkeys(cell.arm for cell in cells)
+    name = experiment.get("name") or " vs ".join(arms if len(arms) > 1 else (cell.name for cell in cells))
+    if cells:
+        name += " on " + ", ".join(dict.fromkeys(cell.benchmark for cell in cells))
+    words = Counter(verdict["verdict"] for verdict in verdicts)
+    outcome = experiment.get("verdict") or ", ".join(f"{n} {w}" if len(words) > 1 else w for w, n in words.items())
+    return f"{textwrap.shorten(name, 150, placeholder=' …')}{outcome and f': {outcome}'} ({sweep.id[:6]})"
 
 
 def parent(sweep: Sweep, pages: Pages) -> Contents:
@@ -51,13 +55,16 @@ def parent(sweep: Sweep, pages: Pages) -> Contents:
     text = markdown.summary(_as_shown(sweep))
     drawn = {"differences.svg": plots.differences(summary), "frontier.svg": plots.frontier(summary)}
     drawn = {name: svg for name, svg in drawn.items() if svg}
-    links = "\n".join(f"- [{markdown.escape(name)}]({page})" for name, page in pages.links(sweep)[:MOST_LINKS])
-    images = "\n\n".join(f"![{name}](get-artifact?run_uuid={pages.parent}&path={name})" for name in drawn)
-    footer = f"\n\n{links}\n\n{images}"
     files = {name: content.encode(errors="replace") for name, content in {"summary.md": text, **drawn}.items()}
 
     gravest = max((verdict["verdict"] for verdict in verdicts), key=GRAVITY.index, default=None)
-    tags = {"verdict": experiment.get("verdict") or gravest, "stopped": summary["stopped"]}
+    tags = {
+        **_tags(sweep),
+        "mlflow.runName": title(sweep),
+        "verdict": experiment.get("verdict") or gravest,
+        "stopped": summary["stopped"],
+        DESCRIPTION: _description(sweep, text, pages, list(drawn)),
+    }
     metrics = figures({name: summary[name] for name in TOTALS}) | figures(experiment.get("metrics"), "experiment")
     for verdict in verdicts:
         path = ("verdict", verdict["candidate"]) if len(verdicts) > 1 else ("verdict",)
@@ -65,7 +72,7 @@ def parent(sweep: Sweep, pages: Pages) -> Contents:
         tags.setdefault(key(*path), verdict["verdict"])
     shared = set.intersection(*(set(cell.params.items()) for cell in sweep.cells)) if sweep.cells else set()
     return Contents(
-        {**_tags(sweep), **tags, DESCRIPTION: cut(text, MAX_TAG_VAL_LENGTH - len(footer), "summary.md") + footer},
+        tags,
         dict(sorted(shared)),
         metrics,
         {**files, "summary.json": encode(summary, 2), **_verdict_file(verdicts)},
@@ -103,9 +110,18 @@ def _tags(sweep: Sweep) -> dict[str, str | None]:
         "mlflow.source.git.commit": sweep.commit,
         "mlflow.source.name": shlex.join(["liftgate", "-m", *sweep.command]),
         "mlflow.source.type": "LOCAL",
+        "mlflow.user": os.environ.get("USER"),
         "status": sweep.summary["status"],
         "notes": " ".join(sweep.summary["notes"]),
     }
+
+
+def _description(sweep: Sweep, text: str, pages: Pages, drawn: list[str]) -> str:
+    """MLflow shows a few lines until asked for more, so the summary's own heading goes."""
+    links = [f"- [{markdown.escape(name)}]({page})" for name, page in pages.links(sweep)[:MOST_LINKS]]
+    images = [f"![{name}](get-artifact?run_uuid={pages.parent}&path={name})" for name in drawn]
+    footer = "\n\n".join(["", "\n".join(links), *images])
+    return cut(text.partition("\n\n")[2], MAX_TAG_VAL_LENGTH - len(footer), "summary.md") + footer
 
 
 def _as_shown(sweep: Sweep) -> Sweep:

@@ -32,7 +32,7 @@ def figures(value: object, *path: str) -> dict[str, float]:
 
 
 def _part(text: str) -> str:
-    plain = re.sub(r"[^\w.\- :]+|^\.\.+|^\.$", "_", text)
+    plain = re.sub(r"[^\w.\- :/]+|(?<![^/])[./]+|/$", "_", text)  # MLflow also refuses odd paths, such as a//b
     return text if text and plain == text else f"{plain}-{_mark(text)}"
 
 
