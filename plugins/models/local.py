@@ -29,7 +29,8 @@ REVISIONS = {
 CAPS: dict[Effort, int] = {"low": 48, "medium": 160, "high": 320, "xhigh": 640, "max": 1280}
 FENCE = "```"
 FINAL = "FINAL_ANSWER:"
-FINAL_TOKENS = 16  # of the cap, kept for that line
+LEAD_IN = "In one word or number:"  # without it the model puts a whole sentence on that line
+FINAL_TOKENS = 16  # of the cap, kept for the answer
 NEWLINE = "Ċ"  # as a byte-level vocabulary spells it
 OUT_OF_CONTEXT = "model_context_window_exceeded"
 
@@ -151,7 +152,7 @@ async def _final_answer(decoder: Decoder, job: Job) -> tuple[str, int, bool]:
     working, tokens, ended = await _chat(decoder, replace(job, cap=job.cap - FINAL_TOKENS))
     if ended and FINAL in working:
         return working, tokens, ended
-    begun = f"{working.partition(FINAL)[0].rstrip()}\n\n{FINAL}"
+    begun = f"{working.partition(FINAL)[0].rstrip()}\n\n{LEAD_IN}\n{FINAL}"
     line = Job(job.system, job.prompt + decoder.encode(begun), FINAL_TOKENS, (END, NEWLINE), job.temperature)
     answer, more, ended = await _chat(decoder, line)
     return begun + answer.rstrip(), tokens + more, ended
