@@ -101,7 +101,7 @@ class Anthropic:
             return await connection.batches.complete(body, call)
         if not self.cache:
             return await connection.stream(body)
-        async with connection.warmup.turn(body, call) as written:
+        async with connection.warmup.turn(body) as written:
             return await connection.stream(body, written)
 
     async def close(self) -> None:

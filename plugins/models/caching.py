@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Callable
 
-from runner import Call, Json
+from runner import Json
 
 BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 SHORTEST = {r"haiku-4-5": 4096, r"sonnet-(4-6|5$)": 1024, r"": 512}  # the fewest tokens that a model caches
@@ -44,32 +44,27 @@ class Warmup:
         self._writing: dict[int, asyncio.Event] = {}
 
     @contextlib.asynccontextmanager
-    async def turn(self, body: Json, call: Call) -> AsyncIterator[Callable[[], None]]:
+    async def turn(self, body: Json) -> AsyncIterator[Callable[[], None]]:
         """Waits until the call may go. It yields what to call when the reply begins: the entry then exists."""
         prefix = json.dumps([body.get("tools"), body.get("system"), body.get("output_config")], ensure_ascii=False)
         key = hash(prefix)
-        if len(prefix) // 4 < self._shortest or not await self._goes_first(key, call):
+        if len(prefix) // 4 < self._shortest or key in self._warm:
             yield lambda: None
             return
-        done = self._writing[key] = asyncio.Event()
+        first = key not in self._writing
+        done = self._writing.setdefault(key, asyncio.Event())
 
         def written() -> None:
             self._warm.add(key)
             done.set()
 
+        # The trial keeps its slot: lending it would start the whole grid during this short wait.
+        # If the first call fails, all go, since one at a time an outage would take far longer to show.
+        if not first:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(done.wait(), PATIENCE)
         try:
             yield written
         finally:
-            del self._writing[key]
-            done.set()
-
-    async def _goes_first(self, key: int, call: Call) -> bool:
-        if key in self._warm:
-            return False
-        if key not in self._writing:
-            return True
-        # If that call fails, all go: one at a time, an outage would take far longer to show.
-        async with call.waiting():
-            with contextlib.suppress(TimeoutError, KeyError):
-                await asyncio.wait_for(self._writing[key].wait(), PATIENCE)
-        return False
+            if first:
+                self._writing.pop(key).set()
