@@ -5,7 +5,7 @@ private network and stop changes of mode and time. Without arguments it only tri
 It starts for every command, so it imports little.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH112, PTH123
 import ctypes
 import marshal
 import os

@@ -4,7 +4,7 @@ It stands outside the sandbox and outlives a runner that is killed. It starts fo
 Its argument is a file with the job. Input, or the end of it, stops the command; the report goes to stderr.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH123, PTH208
 import ctypes
 import marshal
 import os

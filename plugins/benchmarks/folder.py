@@ -1,0 +1,213 @@
+"""Coding tasks, a folder each. The layout follows Harbor's, without its container images."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import stat
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from runner import Answer, Command, Context, File, Files, InputError, Task, Traits, read_tree
+from runner.errors import some, unknown
+from runner.files import LITTER
+from runner.plugins.benchmarks.dependencies import install
+from runner.plugins.scorers.python_tests import DETAIL_CHARS, HiddenTests, reply_as_file
+from runner.plugins.tools.shell import shorten
+from runner.reading import read_text
+
+Words = Annotated[str, Field(pattern=r"\S")] | Annotated[list[str], Field(min_length=1)]
+MOST_PROBLEMS = 30
+HARBOR = (
+    "is a Harbor task, which needs its container image. Run it with Harbor, "
+    "and gate that job's results with `liftgate compare` or `liftgate transfer-gate`."
+)
+
+
+class Settings(BaseModel):
+    """task.toml. A description says what a wrong value should have been."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    split: Literal["tuned", "holdout"] | None = Field(None, description='"tuned" or "holdout"')
+    timeout: float | None = Field(None, gt=0, allow_inf_nan=False, description="a number of seconds above 0")
+    command: Words | None = Field(None, description="a shell command or a list of words")
+    check: Words | None = Field(None, description="a shell command or a list of words")
+    answer_file: str | None = Field(None, description="a path inside the workspace")
+    tags: dict[str, str | int | float | bool] | list[str] = Field(
+        {}, description="a table of values or a list of names"
+    )
+
+
+@dataclass(frozen=True)
+class CommandCheck:
+    """A public check: a command that exits 0 on acceptable work. What it changes is undone."""
+
+    argv: Sequence[str]
+    timeout: float
+    answer_file: str | None
+    starter: Files
+
+    async def __call__(self, previous: str, instruction: str, candidate: str, ctx: Context) -> str | None:
+        workspace = await ctx.workspace()
+        work = await asyncio.to_thread(workspace.snapshot)
+        workspace.write(reply_as_file(candidate, self.answer_file, self.starter, list(work)))
+        output = await workspace.run(Command(self.argv, self.timeout))
+        await asyncio.to_thread(workspace.restore, work)
+        if output.limit:
+            return f"The check was stopped at the {output.limit} limit."
+        return f"The check failed:\n{shorten(output.text, DETAIL_CHARS)}" if output.code else None
+
+
+@dataclass
+class Folder:
+    path: Path | None = None
+    setup: str | Sequence[str] = ()  # shell commands that install the tasks' dependencies
+
+    @property
+    def traits(self) -> Traits:
+        linked = [each for each in self.path.glob("*") if each.is_symlink()] if self.path else []
+        return Traits(operational=["path"], hidden=[self.path, *linked] if self.path else [])
+
+    def tasks(self) -> list[Task]:
+        tasks, problems = [], []
+        for folder in self._folders():
+            found: list[str] = []
+            try:
+                tasks.append(_task(folder, found))
+            except InputError as error:
+                found.append(str(error))
+            except OSError as error:
+                found.append(f"{error.filename} cannot be read: {error.strerror}.")
+            problems += [f"Task {_name(folder)}: {problem}" for problem in found]
+        if problems:
+            more = [f"And {len(problems) - MOST_PROBLEMS} more."] * (len(problems) > MOST_PROBLEMS)
+            raise InputError("\n".join(problems[:MOST_PROBLEMS] + more))
+        return tasks
+
+    def fetch(self, tasks: Sequence[Task]) -> Sequence[Task]:
+        if not self.setup:
+            return tasks
+        environment = install([self.setup] if isinstance(self.setup, str) else self.setup)
+        return [replace(task, environment=environment) for task in tasks]
+
+    def _folders(self) -> list[Path]:
+        if self.path is None:
+            raise InputError("benchmark=folder needs benchmark.path=FOLDER, which holds one folder for each task.")
+        if not self.path.is_dir():
+            hint = "is a file; a table of tasks takes benchmark=file" if self.path.exists() else "does not exist"
+            raise InputError(f"benchmark.path: {self.path} {hint}.")
+        if (self.path / "instruction.md").exists():
+            return [self.path]
+        folders = [each for each in sorted(self.path.iterdir()) if each.is_dir() and not _is_litter(each)]
+        if not (folders := [each for each in folders if not each.name.startswith(".")]):
+            raise InputError(f"{self.path} holds no tasks. A task is a folder with instruction.md and tests/.")
+        return folders
+
+
+def _name(folder: Path) -> str:
+    return Path(os.path.normpath(folder.absolute())).name
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name in LITTER or path.name == "__MACOSX" or path.name.startswith("._")
+
+
+def _task(folder: Path, problems: list[str]) -> Task:
+    """What is wrong is added to `problems`, so that one run shows all of it."""
+    if (folder / "environment/Dockerfile").exists() or _toml(folder / "task.toml", []).keys() & {"environment"}:
+        raise InputError(f"{folder} {HARBOR}")
+    prompt = _instruction(folder / "instruction.md", problems)
+    before = len(problems)
+    settings = _settings(folder / "task.toml", problems)
+    readable = len(problems) == before
+    starter, hidden, solution = (_tree(folder / name, problems) for name in ("workspace", "tests", "solution"))
+    tests = HiddenTests(
+        {f"tests/{name}": file for name, file in hidden.items()}, _argv(settings.command), settings.timeout
+    )
+    if readable and not tests.command and not tests.modules:
+        held = f" It holds {some(hidden)}." if hidden else ""
+        problems.append(f"{folder / 'tests'} has no test_*.py.{held} Add one, or give a `command` in task.toml.")
+    answer_file = _answer_file(settings, solution if len(solution) == 1 else starter, folder, problems)
+    check = _argv(settings.check)
+    tags = dict.fromkeys(settings.tags, "yes") if isinstance(settings.tags, list) else settings.tags
+    return Task(
+        _name(folder),
+        prompt,
+        files=starter,
+        answer_file=answer_file,
+        check=CommandCheck(check, settings.timeout or Command.timeout, answer_file, starter) if check else None,
+        expected=tests,
+        solution=Answer(""),
+        solution_files=solution or None,
+        split=settings.split,
+        tags={name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in tags.items()},
+    )
+
+
+def _instruction(path: Path, problems: list[str]) -> str:
+    try:
+        if text := read_text(path).strip():
+            return text
+        problems.append(f"{path} is empty. Write the request in it.")
+    except InputError as error:
+        problems.append(str(error))
+    return ""
+
+
+def _toml(path: Path, problems: list[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path)) if path.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        problems.append(f"{path} is not valid TOML: {error}.")
+    except InputError as error:
+        problems.append(str(error))
+    return {}
+
+
+def _settings(path: Path, problems: list[str]) -> Settings:
+    given, fields = _toml(path, problems), Settings.model_fields
+    # TOML puts every key that follows [tags] into that table, where a split would go unnoticed.
+    if isinstance(tags := given.get("tags"), dict) and (astray := sorted(tags.keys() & fields.keys())):
+        problems.append(f"{path}: move {some(astray)} above the line [tags].")
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        for key in dict.fromkeys(str(each["loc"][0]) for each in error.errors()):
+            wrong = f"{key} must be {fields[key].description}, not {given[key]!r}." if key in fields else ""
+            problems.append(f"{path}: {wrong or unknown('key', key, fields)}")
+    return Settings.model_construct()
+
+
+def _tree(folder: Path, problems: list[str]) -> dict[str, File]:
+    if not folder.exists():
+        return {}
+    files = read_tree(folder, _is_litter)
+    for name, file in files.items():
+        if stat.S_ISLNK(file.mode) and _leaves(Path(name).parent / file.text):
+            problems.append(
+                f"{folder / name} is a link out of its folder, which a sandbox cannot follow. Copy the file."
+            )
+    return files
+
+
+def _leaves(path: Path) -> bool:
+    return path.is_absolute() or os.path.normpath(path).partition("/")[0] == ".."
+
+
+def _answer_file(settings: Settings, files: Files, folder: Path, problems: list[str]) -> str | None:
+    if settings.answer_file is None:
+        return next(iter(files)) if len(files) == 1 else None
+    name = os.path.normpath(settings.answer_file)
+    if name == "." or _leaves(Path(name)):
+        problems.append(f"{folder / 'task.toml'}: answer_file must be a path inside the workspace, not {name!r}.")
+    return name
+
+
+def _argv(command: str | list[str] | None) -> tuple[str, ...]:
+    return ("bash", "-c", command) if isinstance(command, str) else tuple(command or ())
