@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import contextlib
 import math
 import os
@@ -12,7 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Generic, Protocol, TypeVar
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import unquote, urlsplit, urlunsplit
 
 from runner import InputError, Reply, TransientError, TrialError, Usage
 from runner.plugins.secrets import Secret
@@ -32,22 +33,24 @@ def settle_address(given: str | None, variable: str, own: str | None) -> str | N
         return None
     public = _public(address)
     if public is None:
-        raise InputError(f"{source} is not a URL such as http://localhost:8080.")
-    if given and public != address:
-        raise InputError(f"Settings are stored, so {source} may hold no password or query. Put that URL in {variable}.")
+        raise InputError(f"{source} must be a URL such as http://localhost:8080, with no query.")
+    if given and "@" in urlsplit(address).netloc:
+        raise InputError(f"Settings are stored, so {source} may hold no password. Put that URL in {variable}.")
     return None if public == own else public
 
 
-def full_address(settled: str, variable: str) -> str:
-    """A settled address with the credentials that this machine's `variable` holds for it."""
+def gateway_login(settled: str | None, variable: str) -> dict[str, str]:
+    """The header for a user and password that this machine's `variable` holds for a settled address."""
     address = os.environ.get(variable, "").strip()
-    return address if _public(address) == settled else settled
+    if settled is None or _public(address) != settled or not (login := urlsplit(address).netloc.rpartition("@")[0]):
+        return {}
+    return {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"}
 
 
 def _public(address: str) -> str | None:
     with contextlib.suppress(ValueError):
         url = urlsplit(address)
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.query:
             return urlunsplit((url.scheme, url.netloc.rpartition("@")[2], url.path.rstrip("/"), "", ""))
     return None
 

@@ -11,7 +11,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from runner import Call, Feature, InputError, Json, Reply, Request, ToolSpec, Traits
 from runner.plugins.models.chat import StreamedChat, chat_messages
-from runner.plugins.models.endpoint import Connections, Endpoint, caveats, full_address, settle_address
+from runner.plugins.models.endpoint import Connections, Endpoint, caveats, gateway_login, settle_address
 from runner.plugins.secrets import find_secret
 
 URL, URL_VARIABLE = "https://api.openai.com/v1", "OPENAI_BASE_URL"
@@ -110,7 +110,8 @@ class Connection:
         self.endpoint = Endpoint(model.base_url or "OpenAI", model.name, key.source if key else model.key_variable, key)
         self.client = openai.AsyncOpenAI(
             api_key=key.value if key else "none",  # a local server may need none, but the SDK wants one
-            base_url=full_address(model.base_url, URL_VARIABLE) if model.base_url else URL,
+            base_url=model.base_url or URL,
+            default_headers=gateway_login(model.base_url, URL_VARIABLE),
             timeout=openai.Timeout(model.timeout, connect=min(model.timeout, 10)),
             max_retries=0,
             http_client=openai.DefaultAioHttpClient(),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from runner import InputError, Json
-from runner.plugins.models.endpoint import Endpoint, full_address
+from runner.plugins.models.endpoint import Endpoint, gateway_login
 from runner.plugins.secrets import Secret, find_secret
 
 if TYPE_CHECKING:
@@ -33,7 +33,10 @@ class Provider:
 def _anthropic(model: Anthropic, key: Secret | None) -> Json:
     if key is None:
         raise InputError(f"{model.name} needs a key: set ANTHROPIC_API_KEY, or model.key_command.")
-    return {"auth_token" if key.source == "ANTHROPIC_AUTH_TOKEN" else "api_key": key.value}
+    options: Json = {"auth_token" if key.source == "ANTHROPIC_AUTH_TOKEN" else "api_key": key.value}
+    if login := gateway_login(model.base_url, "ANTHROPIC_BASE_URL"):
+        options["default_headers"] = login | {"X-Api-Key": key.value}
+    return options
 
 
 def _bedrock(model: Anthropic, key: Secret | None) -> Json:
@@ -110,7 +113,7 @@ def connect(model: Anthropic) -> tuple[Any, Endpoint]:
 
     import anthropic
 
-    url = full_address(model.base_url, provider.url_variable) if model.base_url else provider.url
+    url = model.base_url or provider.url
     timeout = anthropic.Timeout(model.timeout, connect=min(model.timeout, 10))
     credentials = key.source if key else provider.credentials
     endpoint = Endpoint(model.base_url or provider.title, model.id, credentials, key, provider.advice)
