@@ -51,8 +51,8 @@ from runner.usage import Charge, Price, Usage
 
 if TYPE_CHECKING:
     from runner.app import load, sweep
+    from runner.comparing import compare, transfer_gate
     from runner.outputs.terminal import show_table
-    from runner.verdicts.api import compare, transfer_gate
 
 __all__ = [
     "Agent", "Analysis", "Answer", "Attempt", "Benchmark", "Call", "CellGrader", "CellResult", "Changes",
@@ -79,8 +79,8 @@ _LAZY = {
     "load": "runner.app",
     "sweep": "runner.app",
     "show_table": "runner.outputs.terminal",
-    "compare": "runner.verdicts.api",
-    "transfer_gate": "runner.verdicts.api",
+    "compare": "runner.comparing",
+    "transfer_gate": "runner.comparing",
 }
 
 

@@ -38,20 +38,15 @@ def align(baseline: Side, candidate: Side, *, intersect: bool = False) -> tuple[
             f"The two sides have different task ids: {apart}. "
             f"Run the missing tasks, or pass --intersect to compare the {len(shared)} that they share."
         )
-    _check_same_tasks(baseline, candidate, sorted(shared))
+    if changed := baseline.other_tasks(candidate):
+        raise InputError(
+            f"{baseline.name} and {candidate.name} give the same ids to different tasks: {some(sorted(changed))}. "
+            "Run both on the same tasks in the same order."
+        )
     if not apart:
         return baseline, candidate
     note = f"Compared on the {len(shared)} shared ids. Dropped: {apart}."
     return baseline.only(shared), replace(candidate.only(shared), notes=[*candidate.notes, note])
-
-
-def _check_same_tasks(baseline: Side, candidate: Side, ids: Sequence[str]) -> None:
-    texts = [task for task in ids if task in baseline.texts and task in candidate.texts]
-    if changed := [task for task in texts if baseline.texts[task] != candidate.texts[task]]:
-        raise InputError(
-            f"{baseline.name} and {candidate.name} give the same ids to different tasks: {some(changed)}. "
-            "Run both on the same tasks in the same order."
-        )
 
 
 @dataclass(frozen=True)
@@ -99,9 +94,10 @@ class Paired:
     def interval(self, confidence: float = 0.95) -> statistics.Interval:
         return statistics.paired_interval(self.differences, confidence)
 
-    def json(self, *, ids: bool = True) -> Json:
+    def json(self, show_holdout: bool = False) -> Json:
         """As if it were the only comparison. Among several, the caller adjusts `significant`."""
         low, high = self.interval()
+        hidden = set() if show_holdout else {*self.baseline.holdout, *self.candidate.holdout}
         repeats = max((len(side.tasks[task]) for side in self._sides for task in self.ids), default=1)
         return {
             **_rates(self.baseline, self.candidate, self.ids),
@@ -114,8 +110,8 @@ class Paired:
             "p": self.p,
             "p_adjusted": self.p,
             "borderline": self.p > LEVEL and not low <= 0 <= high,
-            "won": self.won if ids else None,
-            "lost": self.lost if ids else None,
+            "won": [task for task in self.won if task not in hidden],
+            "lost": [task for task in self.lost if task not in hidden],
             "repeats": repeats,
             "p_on_these_tasks": self._within_tasks() if repeats > 1 else None,
         }
@@ -152,8 +148,7 @@ class Paired:
 
 def complete_ids(baseline: Side, candidate: Side) -> list[str]:
     """The tasks that have every result on both sides, in an order that does not depend on the input's."""
-    ids = baseline.tasks.keys() - baseline.gaps().keys() - candidate.gaps().keys()
-    return sorted(ids, key=int) if baseline.positional else sorted(ids)
+    return sorted(baseline.tasks.keys() - baseline.gaps().keys() - candidate.gaps().keys())
 
 
 def unpaired(baseline: Side, candidate: Side, ids: Sequence[str]) -> Json:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from runner.errors import InputError, some
 from runner.plan import Rule
 from runner.records import Json
+from runner.results import EARLY_STOP
 from runner.verdicts import power, rules, stopping, wording
 from runner.verdicts.comparison import Paired, complete_ids
 from runner.verdicts.sides import Side
@@ -37,7 +38,7 @@ def contest(
     """The sides must have the same tasks."""
     if rule.errors == "fail":
         candidate = candidate.errors_as_fails()
-    holdout = {task for task in candidate.tasks if task in candidate.holdout}
+    holdout = {task for task in candidate.tasks if task in candidate.holdout or task in baseline.holdout}
     sizes, watch = (len(candidate.tasks) - len(holdout), len(holdout)), None
     if rule.early_stop:
         order = stopping.shuffled(candidate.tasks.keys() - holdout, seed)
@@ -45,7 +46,10 @@ def contest(
         if watch.done:
             holdout = holdout if watch.passed else set()
             counted = [*order[: watch.read], *holdout]
-            baseline, candidate = baseline.only(counted), candidate.only(counted)
+        else:  # name the result that holds it up, not all that were never started
+            unstarted = {task for task, gap in candidate.gaps().items() if gap == EARLY_STOP}
+            counted = [order[watch.read], *(task for task in candidate.tasks if task not in unstarted)]
+        baseline, candidate = baseline.only(counted), candidate.only(counted)
     ids = complete_ids(baseline, candidate)
     return Contest(
         Paired(baseline, candidate, [task for task in ids if task not in holdout], seed),
@@ -64,7 +68,7 @@ def gaps(side: Side, show_holdout: bool = True) -> list[str]:
     for kind in sorted(set(found.values())):
         tasks = sorted(task for task, gap in found.items() if gap == kind)
         shown = [task for task in tasks if show_holdout or task not in side.holdout]
-        named = f": {some([*shown, *['(held out)'] * (len(shown) < len(tasks))], 5)}" if shown else ""
+        named = f", among them {some(shown, 5)}" if shown else ""
         sentences.append(f"{side.name} has no result on {wording.counted(len(tasks), 'task')} ({kind}){named}.")
     return sentences
 
@@ -96,7 +100,7 @@ def _verdict(contest: Contest, tuned_p: float, holdout_p: float, rule: Rule, can
         tuned |= {"p_adjusted": None, "significant": watch.significant and not contest.gaps}
     holdout = None
     if contest.holdout:
-        holdout = contest.holdout.json(ids=rule.show_holdout)
+        holdout = contest.holdout.json(rule.show_holdout)
         holdout |= {"p_adjusted": holdout_p, "significant": holdout_p <= LEVEL}
     spending = everything.spending()
     if contest.gaps:
@@ -158,14 +162,14 @@ def _gain(contest: Contest, rule: Rule, significant: bool) -> Check:
 
 
 def _no_harm(contest: Contest, rule: Rule) -> list[Check]:
-    if rule.margin is not None:
-        return [_rules_out(contest.everything, rule.margin, "Over all tasks")]
     # The raw p: adding candidates to a sweep must not make damage easier to ship.
     checks = [
         (False, f"{name} significantly worse: a loss of {points(-split.delta)} points.")
         for name, split in (("The tuned tasks are", contest.tuned), ("The holdout is", contest.holdout))
         if split and split.delta < 0 and split.p <= LEVEL
     ]
+    if rule.margin is not None:
+        return [*checks, _rules_out(contest.everything, rule.margin, "Over all tasks")]
     delta, limit = contest.everything.delta, points(rules.NO_HARM_DROP)
     if delta < -exact(rules.NO_HARM_DROP):
         checks.append((False, f"Over all tasks there is a loss of {points(-delta)} points, more than {limit}."))

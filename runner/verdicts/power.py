@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +21,9 @@ MOST_TASKS = 20_000  # where the search for a large enough suite gives up
 FINAL_LEVEL = 0.04  # with early stopping; the looks spend the rest
 
 
-def detectable_gain(n: int, discordant: float = DISCORDANT, level: float = LEVEL) -> float:
-    """The smallest gain that `n` tasks show 80% of the time, by the normal approximation."""
-    return _distance(level) * math.sqrt(discordant / n)
+def detectable_gain(n: int, discordant: float = DISCORDANT, level: float = LEVEL) -> float | None:
+    """The smallest gain that `n` tasks show 80% of the time, by the normal approximation. None if they show none."""
+    return min(1.0, _distance(level) * math.sqrt(discordant / n)) if n >= FEWEST_WINS else None
 
 
 def tasks_needed(gain: float, discordant: float = DISCORDANT, level: float = LEVEL) -> int:
@@ -48,16 +48,12 @@ class Split:
 
 def promote_chance(rule: Rule, tuned: Split, holdout: Split, candidates: int = 1) -> float:
     """Summed over every count of wins and losses, so exact for pass/fail results. Cost is left aside."""
-    margin = rules.margin(rule)
+    first, second, margin = _Counts.of(tuned), _Counts.of(holdout), rules.margin(rule)
     if rule.no_harm:
-        return _no_harm_chance(tuned, holdout, margin)
-    first = _Counts(tuned)
-    gains = first.better(level_for(rule, candidates)) if rules.needs_significance(rule) else first.net > 0
-    if not holdout.n:
-        return first.chance(gains)
-    second = _Counts(holdout)
-    holds = second.net >= _least_net(rule.tol or 0, holdout) if margin is None else second.rules_out(margin)
-    return first.chance(gains) * second.chance(holds)
+        both = first.unharmed() + second.unharmed()
+        return both.chance(both.holds(rules.NO_HARM_DROP, margin))
+    gains = first.chance(first.better(level_for(rule, candidates) if rules.needs_significance(rule) else None))
+    return gains * second.chance(second.holds(rule.tol or 0, margin)) if holdout.n else gains
 
 
 def tasks_to_promote(
@@ -78,69 +74,68 @@ def _distance(level: float) -> float:
     return quantile(1 - level) + NormalDist().inv_cdf(POWER)
 
 
-def _least_net(drop: float, *splits: Split) -> int:
-    """The fewest wins less losses that keep the splits together within `drop`."""
-    return math.ceil(-exact(drop) * sum(split.n for split in splits) / exact(splits[0].step))
-
-
-def _no_harm_chance(tuned: Split, holdout: Split, margin: float | None) -> float:
-    import numpy as np
-
-    if margin is not None:
-        n = tuned.n + holdout.n
-        gain = (tuned.n * tuned.gain + holdout.n * holdout.gain) / max(1, n)
-        both = _Counts(Split(n, gain, tuned.discordant, tuned.step))
-        return both.chance(both.rules_out(margin))
-    first, second = (_Counts(split).unharmed_nets() for split in (tuned, holdout))
-    least = _least_net(rules.NO_HARM_DROP, tuned, holdout) + tuned.n + holdout.n
-    return min(1.0, float(np.convolve(first, second)[max(0, least) :].sum()))
-
-
+@dataclass(frozen=True)
 class _Counts:
-    """Every count of wins and losses that a split may end with, and its chance."""
+    """Every count of wins (down) and losses (across) that `n` tasks may end with, and its chance."""
 
-    def __init__(self, split: Split) -> None:
+    n: int
+    step: float
+    wins: NDArray[Any]
+    losses: NDArray[Any]
+    chances: NDArray[Any]
+
+    @classmethod
+    def of(cls, split: Split) -> _Counts:
         import numpy as np
 
         n, lean = split.n, max(-1.0, min(1.0, split.gain / split.step))
         discordant = max(split.discordant, abs(lean))
         shares = (discordant + lean) / 2, (discordant - lean) / 2, 1 - discordant
-        wins, losses = np.meshgrid(_likely(n, shares[0]), _likely(n, shares[1]))
-        possible = wins + losses <= n
-        self.split, self.wins, self.losses = split, wins[possible], losses[possible]
-        self.net, self.pairs = self.wins - self.losses, self.wins + self.losses
+        wins, losses = np.ix_(_likely(n, shares[0]), _likely(n, shares[1]))
         factorials = np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, n + 1)))])
-        logs = factorials[n]
-        for count, share in zip((self.wins, self.losses, n - self.pairs), shares, strict=True):
+        logs = np.where(wins + losses <= n, factorials[n], -np.inf)
+        for count, share in zip((wins, losses, np.maximum(0, n - wins - losses)), shares, strict=True):
             logs = logs + count * math.log(max(share, 1e-300)) - factorials[count]
-        self.chances = np.exp(logs)
+        return cls(n, split.step, wins, losses, np.exp(logs))
+
+    def __add__(self, other: _Counts) -> _Counts:
+        """Both splits together: the convolution of their chances."""
+        import numpy as np
+
+        rows, columns = shape = np.add(self.chances.shape, other.chances.shape) - 1
+        chances = np.fft.irfft2(np.fft.rfft2(self.chances, shape) * np.fft.rfft2(other.chances, shape), shape)
+        wins, losses = np.ix_(range(rows), range(columns))
+        fewest_wins, fewest_losses = self.wins.min() + other.wins.min(), self.losses.min() + other.losses.min()
+        return _Counts(self.n + other.n, self.step, wins + fewest_wins, losses + fewest_losses, chances)
 
     def chance(self, where: NDArray[Any]) -> float:
-        return min(1.0, float(self.chances[where].sum()))
+        return max(0.0, min(1.0, float(self.chances[where].sum())))
 
-    def better(self, level: float) -> NDArray[Any]:
-        return self._rare(self.losses, level)
+    def better(self, level: float | None) -> NDArray[Any]:
+        """Significantly so, given a level."""
+        return self.wins > self.losses if level is None else self._rare(self.losses, level)
 
-    def unharmed_nets(self) -> NDArray[Any]:
-        """The chance of each net count from -n up, without being significantly worse."""
+    def unharmed(self) -> _Counts:
+        """Without the counts that are significantly worse."""
+        return replace(self, chances=self.chances * ~self._rare(self.wins, LEVEL))
+
+    def holds(self, drop: float, margin: float | None) -> NDArray[Any]:
+        """Where the difference is within `drop`; given a margin, where `statistics.paired_interval` is within that."""
         import numpy as np
 
-        chances = np.where(self._rare(self.wins, LEVEL), 0, self.chances)
-        return np.bincount(self.net + self.split.n, chances, 2 * self.split.n + 1)
-
-    def rules_out(self, margin: float) -> NDArray[Any]:
-        """`statistics.paired_interval`, for all the counts at once."""
-        import numpy as np
-
-        n, step = self.split.n + 2, self.split.step
-        mean = step * self.net / n
-        half = quantile(rules.MARGIN_CONFIDENCE) * np.sqrt(((step**2 * self.pairs + 2) / n - mean**2) / n)
-        return np.asarray(np.maximum(-1, mean - half) >= -margin)
+        net = self.wins - self.losses
+        if margin is None:
+            return np.asarray(net >= math.ceil(-exact(drop) * self.n / exact(self.step)))
+        n = self.n + 2
+        mean = self.step * net / n
+        variance = np.maximum(0, (self.step**2 * (self.wins + self.losses) + 2) / n - mean**2)
+        return np.asarray(np.maximum(-1, mean - quantile(rules.MARGIN_CONFIDENCE) * np.sqrt(variance / n)) >= -margin)
 
     def _rare(self, counts: NDArray[Any], level: float) -> NDArray[Any]:
         import numpy as np
 
-        return np.asarray(counts <= np.array(most_losses(int(self.pairs.max()), level))[self.pairs])
+        pairs = self.wins + self.losses
+        return np.asarray(counts <= np.array(most_losses(int(pairs.max()), level))[pairs])
 
 
 def _likely(n: int, share: float) -> range:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from runner.errors import InputError, unknown
-from runner.results import Trial
+from runner.results import EARLY_STOP, Trial
 from runner.verdicts.statistics import exact
 
 MODEL_DRAFTED = "model-drafted"
@@ -35,7 +35,7 @@ class Side:
     drafted: Collection[str] = frozenset()
     notes: Sequence[str] = ()
     lists_only_passes: bool = False  # so it needs the list of tasks from elsewhere
-    texts: Mapping[str, str] = field(default_factory=dict)  # what each task asked, where an id is only a row number
+    texts: Mapping[str, str] = field(default_factory=dict)  # something of each task, to tell when ids mislead
 
     def score(self, task: str) -> Fraction:
         outcomes = self.tasks[task]
@@ -48,6 +48,10 @@ class Side:
 
     def gaps(self) -> dict[str, str]:
         return {task: outcome.gap for task, outcomes in self.tasks.items() for outcome in outcomes if outcome.gap}
+
+    def other_tasks(self, other: Side) -> set[str]:
+        """The ids that the two sides are seen to give to different tasks, as tools that number them do."""
+        return {task for task, text in self.texts.items() if other.texts.get(task, text) != text}
 
     def only(self, tasks: Iterable[str]) -> Side:
         return replace(self, tasks={task: self.tasks[task] for task in tasks})
@@ -83,7 +87,7 @@ def from_trials(name: str, trials: Sequence[Trial], metric: str | None) -> Side:
 def outcome_of(trial: Trial, metric: str | None) -> Outcome:
     spent = trial.comparable_usd, trial.usage.total if trial.usage else None, trial.seconds
     if trial.status != "scored":
-        return Outcome(0.0, False, *spent, gap=trial.status)
+        return Outcome(0.0, False, *spent, gap=EARLY_STOP if trial.reason == EARLY_STOP else trial.status)
     if metric in (None, "score", "passed"):
         score = float(bool(trial.passed)) if metric == "passed" or trial.score is None else trial.score
     elif metric in trial.metrics:

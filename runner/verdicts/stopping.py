@@ -124,9 +124,10 @@ class EarlyStop:
         self._rule = rule
         self._races: list[_Race] = []
         for pair in pairs:
-            tasks = splits[pair.candidate]
-            order = shuffled(tasks.keys() & splits[pair.baseline].keys(), seed)
-            tuned, holdout = ([task for task in order if tasks[task] == split] for split in ("tuned", "holdout"))
+            before, after = (splits[cell] for cell in pair)
+            order = shuffled(before.keys() & after.keys(), seed)
+            tuned = [task for task in order if before[task] == after[task] == "tuned"]
+            holdout = [task for task in order if "holdout" in (before[task], after[task])]
             self._races.append(_Race(pair, tuned, holdout, Watch(len(tuned), len(pairs), seed)))
         paired = {cell for pair in pairs for cell in pair}
         self._alone = deque(Slot(cell, task, 0) for cell in splits if cell not in paired for task in splits[cell])

@@ -42,12 +42,7 @@ def outlook(rule: Rule, *, tuned: int, holdout: int, candidates: int) -> Json:
     """What a sweep of this size can show. The caller shows `warning` where the gate is enforced."""
     chance = power.promote_chance(rule, power.Split(tuned, GAIN), power.Split(holdout, GAIN), candidates)
     luck = power.promote_chance(rule, power.Split(tuned), power.Split(holdout), candidates)
-    tasks = wording.counted(tuned, "tuned task")
-    if tuned < power.FEWEST_WINS:
-        detectable, line = None, f"With {tasks} no result can be significant: that takes six wins and no loss."
-    else:
-        detectable = power.detectable_gain(tuned, level=power.level_for(rule, candidates))
-        line = f"The smallest gain that {tasks} can detect is about {detectable * 100:.0f} points (80% power)."
+    detectable = power.detectable_gain(tuned, level=power.level_for(rule, candidates))
     odds = (
         f"The gate promotes a true 10-point gain {wording.chance(chance)} of the time, and a change with no effect "
         f"{wording.chance(luck)}, if the arms disagree on {power.DISCORDANT:.0%} of the tasks."
@@ -66,7 +61,7 @@ def outlook(rule: Rule, *, tuned: int, holdout: int, candidates: int) -> Json:
         "promote_chance": chance,
         "no_effect_chance": luck,
         "tasks_needed": needed,
-        "lines": [line, odds],
+        "lines": [wording.detectable(tuned, "tuned task", detectable), odds],
         "warning": warning,
     }
 

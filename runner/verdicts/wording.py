@@ -10,6 +10,8 @@ from runner.records import Json
 from runner.verdicts.power import FEWEST_WINS
 from runner.verdicts.statistics import LEVEL
 
+NO_VERDICT = "A missing result is not a wrong answer, so nothing is decided until those tasks have one."
+
 
 def points(difference: float | Fraction) -> str:
     """With as many decimals as it takes for a difference not to read as 0."""
@@ -37,11 +39,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def detectable(n: int, noun: str, gain: float | None) -> str:
+    if gain is None:
+        return f"With {counted(n, noun)} no result can be significant: that takes six wins and no loss."
+    return f"The smallest gain that {counted(n, noun)} can detect is about {gain * 100:.0f} points (80% power)."
+
+
 def comparison_lines(comparison: Json) -> list[str]:
+    if comparison["incomplete"]:
+        return [f"INCOMPLETE: {' '.join(comparison['incomplete'])}", NO_VERDICT, *comparison["notes"]]
     lines = [_rate(comparison, "baseline"), _rate(comparison, "treatment")]
     lines.append(f"Difference: {_difference(comparison)}.")
     if comparison["paired"]:
-        lines += [*_moves(comparison), *_small(comparison, "tasks"), *_repeats(comparison), *_spending(comparison)]
+        lines += [*_moves(comparison), *_small(comparison, "task"), *_repeats(comparison), *_spending(comparison)]
     else:
         lines.append("Compared as unrelated samples. If both ran the same tasks, --paired can show smaller gains.")
     return [*lines, *comparison["notes"]]
@@ -51,14 +61,13 @@ def verdict_lines(verdict: Json) -> list[str]:
     tuned, holdout = verdict["tuned"], verdict["holdout"]
     lines = [" ".join(verdict["reasons"])]
     if verdict["verdict"] == "INCOMPLETE":
-        lines.append("A missing result is not a wrong answer, so there is no verdict until those tasks have one.")
+        lines.append(NO_VERDICT)
         so_far = [f"Tuned tasks so far: {_scores(tuned, verdict['metric'])}."] if tuned["n"] else []
         return [*lines, *so_far, *verdict["notes"]]
     if tuned["n"]:
-        lines += [f"Tuned: {_scores(tuned, verdict['metric'])}, {_difference(tuned)}.", *_moves(tuned)]
+        lines.append(_split("Tuned", tuned, verdict["metric"]))
     if holdout:
-        lines.append(f"Holdout: {_scores(holdout, verdict['metric'])}, {_difference(holdout)}.")
-        lines += _moves(holdout)
+        lines.append(_split("Holdout", holdout, verdict["metric"]))
     elif verdict["holdout_tasks"]:
         lines.append("The holdout was not run, since the tuned tasks did not pass.")
     else:
@@ -69,10 +78,15 @@ def verdict_lines(verdict: Json) -> list[str]:
     return [*lines, *verdict["notes"]]
 
 
+def _split(name: str, split: Json, metric: str) -> str:
+    return " ".join([f"{name}: {_scores(split, metric)}, {_difference(split)}.", *_moves(split)])
+
+
 def _rate(comparison: Json, side: str) -> str:
     passed, n, (low, high) = comparison[f"{side}_passed"], comparison["n"], comparison[f"{side}_interval"]
     score = f", mean score {comparison[f'{side}_score']:.3f}" if comparison["graded"] else ""
-    return f"{comparison[side]}: {_count(passed)}/{n} passed, {passed / n:.1%} (95% interval {low:.1%} to {high:.1%}){score}."
+    rate = f"{passed / n:.1%} (95% interval {low:.1%} to {high:.1%})"
+    return f"{comparison[side]}: {_count(passed)}/{n} passed, {rate}{score}."
 
 
 def _count(passed: float) -> str:
@@ -104,20 +118,18 @@ def _finding(split: Json) -> str:
         return f"not significant, allowing for {allowed}"
     if split["paired"] and split["borderline"]:
         return "borderline, since the interval excludes 0 but the test is not significant"
-    return "a difference is not shown, as the interval includes 0"
+    return "no difference shown, as the interval includes 0"
 
 
 def _moves(split: Json) -> list[str]:
     if not split["wins"] + split["losses"]:
         return []
     named = {key: f" ({some(split[key])})" if split[key] else "" for key in ("won", "lost")}
-    return [f"  Won {split['wins']}{named['won']}, lost {split['losses']}{named['lost']}."]
+    return [f"It won {split['wins']}{named['won']} and lost {split['losses']}{named['lost']}."]
 
 
 def _small(split: Json, noun: str) -> list[str]:
-    if not 0 < split["n"] < FEWEST_WINS:
-        return []
-    return [f"Too few {noun} ({split['n']}) for any result to be significant: that takes six wins and no loss."]
+    return [detectable(split["n"], noun, None)] if 0 < split["n"] < FEWEST_WINS else []
 
 
 def _repeats(split: Json) -> list[str]:
@@ -145,7 +157,7 @@ def _stop(stop: Json | None) -> list[str]:
 
 
 def _trust(verdict: Json) -> list[str]:
-    lines = _small(verdict["tuned"], "tuned tasks")
+    lines = _small(verdict["tuned"], "tuned task")
     if verdict["early_stop"]:
         lines.append("A change with no effect passes this rule at most 2.5% of the time.")
     else:

@@ -1,0 +1,2 @@
+_target_: runner.cli.verdicts.compare
+help: Compare two sets of results, from files or stored cells

@@ -1,0 +1,110 @@
+"""`liftgate power`: what a suite of some size can show, and how large one has to be."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from runner.errors import InputError
+from runner.outputs import terminal
+from runner.plan import Rule
+from runner.records import Json
+from runner.results import Table
+from runner.verdicts import power
+from runner.verdicts.wording import chance, detectable, points
+
+RULES = {
+    "default": Rule(),
+    "require_significant": Rule(require_significant=True),
+    "strict": Rule(strict=True),
+    "no_harm": Rule(no_harm=True),
+    "no_harm, margin 0.10": Rule(no_harm=True, margin=0.10),
+}
+MOST_TASKS = 100_000
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="liftgate power", description="How many tasks does a gain need, and how often does each rule promote?"
+    )
+    parser.add_argument("-n", "--tasks", "--n", type=int, help="tasks in all (default: enough to detect the gain)")
+    parser.add_argument("--gain", type=float, default=0.10, help="the true gain; 0.1, the default, is ten points")
+    parser.add_argument("--holdout", type=float, default=0.3, help="the share held out (default: %(default)s)")
+    parser.add_argument(
+        "--discordant",
+        type=float,
+        default=power.DISCORDANT,
+        help="the share of tasks on which the two arms disagree (default: %(default)s)",
+    )
+    parser.add_argument("--candidates", type=int, default=1, help="gated in one sweep (default: %(default)s)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    options = parser.parse_args(argv)
+    _check(options)
+    report = _report(options.tasks, options.gain, options.holdout, options.discordant, options.candidates)
+    if options.json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show(report)
+    return 0
+
+
+def _check(options: argparse.Namespace) -> None:
+    limits = {
+        "tasks": (options.tasks is None or 1 <= options.tasks <= MOST_TASKS, f"from 1 to {MOST_TASKS:,}"),
+        "gain": (0.01 <= options.gain <= 1, "from 0.01 to 1: 0.1 is ten points"),
+        "holdout": (0 <= options.holdout <= 0.9, "from 0 to 0.9"),
+        "discordant": (0 < options.discordant <= 1, "above 0 and at most 1"),
+        "candidates": (options.candidates >= 1, "at least 1"),
+    }
+    for name, (within, limit) in limits.items():
+        if not within:
+            raise InputError(f"--{name} is {getattr(options, name):g}, but must be {limit}.")
+
+
+def _report(tasks: int | None, gain: float, held_out: float, discordant: float, candidates: int) -> Json:
+    level = power.level_for(Rule(), candidates)
+    needed = power.tasks_needed(gain, max(gain, discordant), level)  # a gain is itself disagreement
+    tasks = tasks or min(MOST_TASKS, round(needed / (1 - held_out)))
+    holdout = min(tasks - 1, round(tasks * held_out))
+    effects = {"no_effect": (0.0, 0.0), "gain": (gain, gain), "overfit": (gain, -gain), "drop": (-gain, -gain)}
+    promotes = {
+        name: {
+            effect: power.promote_chance(
+                rule,
+                power.Split(tasks - holdout, first, discordant),
+                power.Split(holdout, second, discordant),
+                candidates,
+            )
+            for effect, (first, second) in effects.items()
+        }
+        for name, rule in RULES.items()
+        if holdout or not rule.strict
+    }
+    return {
+        "tasks": tasks,
+        "tuned": tasks - holdout,
+        "holdout": holdout,
+        "gain": gain,
+        "discordant": discordant,
+        "candidates": candidates,
+        "tasks_needed": needed,
+        "detectable_gain": power.detectable_gain(tasks, discordant, level),
+        "detectable_gain_tuned": power.detectable_gain(tasks - holdout, discordant, level),
+        "promotes": promotes,
+    }
+
+
+def _show(report: Json) -> None:
+    gain = points(report["gain"]).removesuffix(".0")
+    terminal.show_line(
+        f"A gain of {gain} points needs about {report['tasks_needed']:,} paired tasks to be detected (80% power), "
+        f"if the arms disagree on {max(report['gain'], report['discordant']):.0%} of them."
+    )
+    terminal.show_line(detectable(report["tasks"], "task", report["detectable_gain"]))
+    if report["holdout"]:
+        terminal.show_line(detectable(report["tuned"], "tuned task", report["detectable_gain_tuned"]))
+    terminal.show_line()
+    title = f"How often each rule promotes, on {report['tuned']:,} tuned and {report['holdout']:,} held-out tasks"
+    header = ["rule", "no effect", f"+{gain}", f"+{gain} tuned, -{gain} holdout", f"-{gain}"]
+    rows = [[name, *map(chance, chances.values())] for name, chances in report["promotes"].items()]
+    terminal.show_table(Table(title, header, rows))
