@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterable, Sequence
+
+# A verdict's own lines write these, and a figure must read the same in a table beside them.
+from runner.verdicts import wording
+from runner.verdicts.wording import counted as counted
+from runner.verdicts.wording import signed as signed
 
 UNKNOWN = "unknown"  # it has a value, but we do not know it
 NOT_APPLICABLE = "n/a"  # it has none, like the cost per pass without a pass
@@ -19,18 +25,9 @@ def printable(text: str) -> str:
 
 
 def dollars(value: float | None) -> str:
-    """Cents from a dollar up, and below that enough digits to compare two cheap trials."""
     if value is None:
         return UNKNOWN
-    if value == 0:
-        return "$0"
-    if value >= 1:
-        return f"${value:,.2f}"
-    if value < 0.000001:
-        return "<$0.000001"
-    digits = 3 if value >= 0.1 else 4 if value >= 0.001 else 6
-    whole, _, fraction = f"{value:.{digits}f}".partition(".")
-    return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
+    return wording.dollars(value) if value else "$0"
 
 
 def percent(share: float | None) -> str:
@@ -47,11 +44,6 @@ def percent(share: float | None) -> str:
 
 def interval(ends: Sequence[float] | None) -> str:
     return NOT_APPLICABLE if ends is None else f"{ends[0] * 100:.0f}-{ends[1]:.0%}"
-
-
-def points(difference: float) -> str:
-    """A difference of two rates, in percentage points."""
-    return f"{difference * 100:+.1f}" if round(difference * 100, 1) else "0.0"
 
 
 def tokens(count: float | None) -> str:
@@ -78,8 +70,8 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def date(when: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
 
 
 def numeric(values: Iterable[str]) -> bool:

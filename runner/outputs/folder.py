@@ -8,15 +8,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runner.outputs import junit, markdown, privacy
+from runner.outputs.report import page
 from runner.results import Sweep
 
 
-def write(sweep: Sweep, out: Path) -> None:
+def write(sweep: Sweep, out: Path, *, show_holdout: bool = False) -> None:
     write_summary(sweep, out)
     save(out / "summary.md", [markdown.summary(sweep)])
     save(out / "junit.xml", [junit.summary(sweep)])
     rows = (privacy.trial_row(sweep, cell, trial) for cell in sweep.cells for trial in cell.trials)
     save(out / "trials.jsonl", (json.dumps(row) + "\n" for row in rows))
+    save(out / "report.html", page.render(sweep, show_holdout=show_holdout))
 
 
 def write_summary(sweep: Sweep, out: Path) -> None:

@@ -25,7 +25,7 @@ class _Point(NamedTuple):
 
 def frontier(summary: Json) -> str:
     """Pass rate against cost per task. Where nothing costs money, or a price is unknown, tokens stand in for it."""
-    title, label, points = _costs([cell for cell in summary["cells"] if cell["interval"] and _ran(cell)])
+    title, label, points = _costs([cell for cell in summary["cells"] if cell["interval"] and _ran(cell) > 0])
     if not points:
         return ""
     left, top, right, bottom = area = (60, 36, WIDTH - 24, 352)
@@ -82,13 +82,13 @@ def differences(summary: Json) -> str:
 
 
 def _splits(verdict: Json) -> list[tuple[str, Json]]:
-    return [(split, verdict[split]) for split in ("tuned", "holdout") if (verdict[split] or {}).get("interval")]
+    return [(split, verdict[split]) for split in ("tuned", "holdout") if verdict[split] and verdict[split]["n"]]
 
 
 def _difference(split: str, comparison: Json, x: Callable[[float], float], y: float) -> list[str]:
     (low, high), delta, significant = comparison["interval"], comparison["delta"], comparison["significant"]
     colour = UNCLEAR if not delta else BETTER if delta > 0 else WORSE
-    figure = f"{figures.points(delta)} ({figures.points(low)} to {figures.points(high)})"
+    figure = f"{figures.signed(delta)} ({figures.signed(low)} to {figures.signed(high)})"
     return [
         _text(0, y + 4, f"{split}, {figures.counted(comparison['n'], 'task')}", opacity=0.7),
         _whisker(x(low), y, x(high), y, colour),

@@ -86,10 +86,12 @@ def next_steps(sweep: Sweep, private_ok: bool = False) -> list[str]:
     lines = [f"{STOPPED[summary['stopped']]} Finished trials are kept."] if summary["stopped"] else []
     errors = [(cell, trial) for cell in sweep.cells for trial in cell.trials if trial.status == "error"]
     if errors:
-        cell, first = errors[0]
+        cell, first = min(errors, key=lambda each: each[1].split == "holdout")
+        named = first.split != "holdout" or summary["gate"]["show_holdout"]
+        task = f"task {first.task_id}" if named else "a holdout task"
         message = first.answer if private_ok or privacy.shareable(sweep, cell) else None
         lines.append(f"{counted(len(errors), 'trial')} ended in an error. Running again redoes only those.")
-        lines.append(f"First error ({cell.name}, task {first.task_id}): {message or first.reason}")
+        lines.append(f"First error ({cell.name}, {task}): {message or first.reason}")
     if pending := sum(cell["pending"] for cell in summary["cells"]):
         lines.append(f"Awaiting grading: {counted(pending, 'trial')}. Run the same command again once they are graded.")
     return lines

@@ -40,8 +40,14 @@ def show_line(text: str = "", style: str = "", indent: int = 0) -> None:
     """A paragraph on stdout. A word that is too long for a line, such as a path, stays whole."""
     out = console()
     for line in printable(text).expandtabs(4).split("\n"):
-        for part in _wrap(line, out.width - indent):
-            out.print(Text(" " * indent + part, style), soft_wrap=True)
+        lead = " " * (indent + len(line) - len(line.lstrip()))
+        wrapper = textwrap.TextWrapper(max(out.width, 30), lead, lead, break_long_words=False, break_on_hyphens=False)
+        out.print(Text(wrapper.fill(line.lstrip()), style), soft_wrap=True)
+
+
+def show_text(text: str, style: str = "") -> None:
+    """Users' text, indented and otherwise as it is: the terminal wraps it, so that code can be copied."""
+    console().print(Text(textwrap.indent(printable(text).strip("\n"), "  "), style), soft_wrap=True)
 
 
 def show(sweep: Sweep) -> None:
@@ -145,7 +151,3 @@ def _paragraphs(lines: Sequence[str], style: str = "", indent: int = 0) -> None:
         show_line(line, style, indent)
     if lines:
         show_line()
-
-
-def _wrap(line: str, width: int) -> list[str]:
-    return textwrap.wrap(line, max(width, 20), break_long_words=False, break_on_hyphens=False) or [""]

@@ -1,0 +1,2 @@
+_target_: runner.cli.cost.main
+help: Show what was paid, by sweep and model

@@ -1,0 +1,2 @@
+_target_: runner.cli.history.main
+help: List stored sweeps, newest first

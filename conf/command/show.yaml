@@ -1,0 +1,2 @@
+_target_: runner.cli.show.main
+help: Show a stored sweep, a cell's trials or one transcript

@@ -1,0 +1,68 @@
+"""`liftgate cost`: all that the sweeps in this folder have paid, judges and failed trials included."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections.abc import Sequence
+
+from runner.journal.store import Journal
+from runner.outputs import figures, sections, terminal
+from runner.records import Json
+
+PROMPT = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
+SUMMED = ("calls", "usd", "unpriced", "output_tokens", *PROMPT)
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="liftgate cost", description="Show what was paid, by sweep and by model, at the prices of the time."
+    )
+    parser.add_argument("--json", action="store_true", help="print the same as JSON")
+    as_json = parser.parse_args(argv).json
+    with Journal.open(create=False) as journal:
+        rows = journal.spending()
+    names = sorted({row["model"] for row in rows})
+    models = [{"model": name} | _sum([row for row in rows if row["model"] == name]) for name in names]
+    sweeps, total = [row | _sum([row]) for row in rows], _sum(rows)
+    if as_json:
+        print(json.dumps({"sweeps": sweeps, "models": models, "total": total}, indent=2))
+    elif rows:
+        _show(sweeps, models, total)
+    else:
+        terminal.show_line("No model has been called in this folder yet.")
+    return 0
+
+
+def _sum(rows: Sequence[Json]) -> Json:
+    """`usd` is that of the priced calls; `cost_usd` is unknown if any call had no price."""
+    total = {name: sum(row[name] for row in rows) for name in SUMMED}
+    return total | {"cost_usd": None if total["unpriced"] else total["usd"]}
+
+
+def _paid(row: Json) -> str:
+    if row["unpriced"] and row["usd"]:
+        return f">{figures.dollars(row['usd'])}"
+    return figures.dollars(row["cost_usd"])
+
+
+def _show(sweeps: Sequence[Json], models: Sequence[Json], total: Json) -> None:
+    by_sweep: dict[str, sections.Column] = {
+        "sweep": lambda row: row["sweep"],
+        "last call": lambda row: figures.date(row["last"]),
+        "model": lambda row: row["model"],
+        "calls": lambda row: f"{row['calls']:,}",
+        "paid": _paid,
+    }
+    by_model: dict[str, sections.Column] = {
+        "model": by_sweep["model"],
+        "calls": by_sweep["calls"],
+        "tokens in": lambda row: figures.tokens(sum(row[kind] for kind in PROMPT)),
+        "cached": lambda row: figures.tokens(row["cache_read_tokens"]),
+        "tokens out": lambda row: figures.tokens(row["output_tokens"]),
+        "paid": _paid,
+    }
+    terminal.show_table(sections.tabulate("By sweep", sweeps, by_sweep))
+    terminal.show_table(sections.tabulate("By model", models, by_model))
+    unpriced = f" The cost of {figures.counted(total['unpriced'], 'call')} is unknown." if total["unpriced"] else ""
+    terminal.show_line(f"Total: {_paid(total)} for {figures.counted(total['calls'], 'call')}.{unpriced}", "bold")

@@ -1,0 +1,67 @@
+"""`liftgate history`: the sweeps in this folder's journal."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+
+from runner.errors import InputError, some
+from runner.journal.store import Journal
+from runner.outputs import figures, sections, terminal
+from runner.records import Json
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="liftgate history", description="List stored sweeps, newest first.")
+    parser.add_argument("--limit", type=int, metavar="N", help="only the newest N (default: 10, or all with --json)")
+    parser.add_argument("--json", action="store_true", help="print each sweep with its summary")
+    arguments = parser.parse_args(argv)
+    if arguments.limit is not None and arguments.limit < 1:
+        raise InputError(f"--limit must be at least 1, not {arguments.limit}.")
+    with Journal.open(create=False) as journal:
+        sweeps = journal.sweeps()
+    if arguments.json:
+        print(json.dumps(sweeps[: arguments.limit], indent=2))
+        return 0
+    shown = sweeps[: arguments.limit or 10]
+    for sweep in shown:
+        _show(sweep)
+    if not sweeps:
+        terminal.show_line("No sweep has run in this folder yet.")
+    elif len(shown) < len(sweeps):
+        terminal.show_line(f"{len(shown)} of {len(sweeps)} sweeps. For all: liftgate history --limit {len(sweeps)}")
+    return 0
+
+
+def _show(sweep: Json) -> None:
+    summary = sweep["summary"]
+    status = summary["status"] if summary else "still running, or killed"
+    commit = f"commit {sweep['commit'][:8]}" if sweep["commit"] else ""
+    terminal.show_line("  ".join(filter(None, [sweep["id"], figures.date(sweep["started"]), status, commit])), "bold")
+    terminal.show_line(shlex.join(sweep["command"]) or "(no overrides)", "dim")
+    if summary and (experiment := summary["experiment"]) and experiment["verdict"]:
+        terminal.show_line(f"{experiment['name']}: {experiment['verdict']}")
+    if not summary or not summary["cells"]:
+        terminal.show_line()
+        return
+    terminal.show_line(_scope(summary["cells"]), "dim")
+    verdicts = {verdict["candidate"]: verdict["verdict"] for verdict in summary["verdicts"]}
+    columns: dict[str, sections.Column] = {
+        "cell": lambda cell: cell["name"],
+        "passed": lambda cell: f"{cell['passed']:,}/{cell['trials']:,}",
+        "pass rate": lambda cell: figures.percent(cell["pass_rate"]),
+        "not scored": sections.others,
+        "cost": lambda cell: figures.dollars(cell["cost_usd"]),
+        "verdict": lambda cell: verdicts.get(cell["name"], ""),
+    }
+    terminal.show_table(sections.tabulate("", summary["cells"], columns))
+
+
+def _scope(cells: list[Json]) -> str:
+    """What ran on what: the arms, models and benchmarks, and the values of the tasks' tags."""
+    found = {key: {cell[key] for cell in cells} - {None} for key in ("arm", "model", "benchmark")}
+    for cell in cells:
+        for name, values in cell["tags"].items():
+            found.setdefault(name, set()).update(values)
+    return "; ".join(f"{name} {some(sorted(values), 4)}" for name, values in found.items() if values)

@@ -1,0 +1,136 @@
+"""`liftgate show`: a stored sweep, one of its cells, or one trial's transcript."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+from dataclasses import asdict
+
+from runner.errors import InputError, some, unknown
+from runner.journal.store import Journal
+from runner.outputs import figures, privacy, sections, terminal, transcript
+from runner.records import Json
+from runner.results import CellResult, Sweep, Trial
+
+LONGEST_BLOCK = 2000
+OUTCOMES = {"pass": "bold green", "fail": "bold red"}
+TITLES = {"assistant": "bold blue", "tool": "bold cyan", "error": "bold red"}
+BODIES = {"system": "dim", "thinking": "dim italic", "arguments": "cyan", "error": "red"}
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    with Journal.existing() as journal:
+        if arguments.cell is None:
+            _show_sweep(journal.sweep(arguments.sweep), arguments)
+            return 0
+        sweep, cell = _find(journal, arguments.cell, arguments.sweep)
+        if arguments.task is None:
+            _show_cell(sweep, cell, arguments)
+        elif arguments.json:
+            print(json.dumps(_trial_json(sweep, cell, _choose(cell, arguments.task, arguments.repeat)), indent=2))
+        else:
+            _show_trial(sweep, cell, _choose(cell, arguments.task, arguments.repeat), arguments.full)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="liftgate show",
+        description="Show one trial's transcript. Without TASK, list the cell's trials; without CELL, show the sweep.",
+    )
+    parser.add_argument("cell", nargs="?", metavar="CELL", help="a cell's name")
+    parser.add_argument("task", nargs="?", metavar="TASK", help="a task's id")
+    parser.add_argument("--sweep", metavar="ID", help="a sweep's id or its start (default: the newest that has CELL)")
+    parser.add_argument("--repeat", type=int, default=0, metavar="N", help="which repeat, counted from 0")
+    parser.add_argument("--full", action="store_true", help="do not shorten long prompts and outputs")
+    parser.add_argument("--show-holdout", action="store_true", help="list holdout tasks too")
+    parser.add_argument("--json", action="store_true", help="print JSON, never shortened")
+    return parser
+
+
+def _find(journal: Journal, name: str, sweep_id: str | None) -> tuple[Sweep, CellResult]:
+    stored = (each for each in journal.sweeps() if each["summary"])
+    having = (each["id"] for each in stored if any(cell["name"] == name for cell in each["summary"]["cells"]))
+    sweep = journal.sweep(sweep_id or next(having, None))
+    cells = {cell.name: cell for cell in sweep.cells}
+    if name not in cells:
+        raise InputError(f"{unknown('cell', name, cells)} These are of sweep {sweep.id}; --sweep ID picks another.")
+    return sweep, cells[name]
+
+
+def _show_sweep(sweep: Sweep, arguments: argparse.Namespace) -> None:
+    if arguments.json:
+        print(json.dumps(sweep.summary, indent=2))
+        return
+    terminal.show(sweep)
+    if sweep.cells:
+        terminal.say(f"For a cell's trials: {_command(arguments, sweep.cells[0].name)}")
+
+
+def _show_cell(sweep: Sweep, cell: CellResult, arguments: argparse.Namespace) -> None:
+    everything = arguments.show_holdout or sweep.summary["gate"]["show_holdout"]
+    trials = [trial for trial in cell.trials if everything or trial.split != "holdout"]
+    if arguments.json:
+        print(json.dumps([privacy.trial_row(sweep, cell, trial, private_ok=True) for trial in trials], indent=2))
+    else:
+        repeated = any(trial.repeat for trial in trials)
+        columns: dict[str, sections.Column] = {
+            "task": lambda row: row["trial"].task_id,
+            "repeat": lambda row: str(row["trial"].repeat) if repeated else "",
+            "split": lambda row: row["trial"].split if everything else "",
+            "result": lambda row: transcript.outcome(row["trial"]),
+            "reason": lambda row: row["trial"].reason or "",
+            "cost": lambda row: figures.dollars(row["trial"].cost_usd),
+            "time": lambda row: figures.duration(row["trial"].seconds),
+        }
+        rows = [{"trial": trial} for trial in trials]
+        terminal.show_table(sections.tabulate(f"{cell.name} in sweep {sweep.id}", rows, columns))
+        if trials:
+            terminal.say(f"For a transcript: {_command(arguments, cell.name, trials[0].task_id)}")
+    if hidden := len(cell.trials) - len(trials):
+        terminal.say(f"Not listed: {figures.counted(hidden, 'holdout trial')}. Add --show-holdout to see them.")
+
+
+def _command(arguments: argparse.Namespace, *names: str) -> str:
+    return shlex.join(["liftgate", "show", *(["--sweep", arguments.sweep] if arguments.sweep else []), *names])
+
+
+def _choose(cell: CellResult, task: str, repeat: int) -> Trial:
+    repeats = {trial.repeat: trial for trial in cell.trials if trial.task_id == task}
+    if not repeats:
+        raise InputError(unknown("task", task, {trial.task_id for trial in cell.trials}))
+    if repeat not in repeats:
+        raise InputError(f"Task '{task}' has no repeat {repeat}. --repeat takes: {some(sorted(repeats))}.")
+    return repeats[repeat]
+
+
+def _trial_json(sweep: Sweep, cell: CellResult, trial: Trial) -> Json:
+    attempt, score = sweep.attempt(trial), sweep.score(trial)
+    return privacy.trial_row(sweep, cell, trial, private_ok=True) | {
+        "sweep": sweep.id,
+        "reply": attempt.answer.text if attempt else None,
+        "transcript": [asdict(event) for event in attempt.transcript] if attempt else [],
+        "detail": score.detail if score else None,
+        "traceback": sweep.traceback(trial),
+    }
+
+
+def _show_trial(sweep: Sweep, cell: CellResult, trial: Trial, full: bool) -> None:
+    outcome = transcript.outcome(trial)
+    repeats = sum(each.task_id == trial.task_id for each in cell.trials)
+    repeat = f", repeat {trial.repeat} (of 0 to {repeats - 1})" if repeats > 1 else ""
+    heading = f"{outcome.upper()} {cell.name} on {trial.task_id}{repeat} ({trial.split}, sweep {sweep.id})"
+    terminal.show_line(heading, OUTCOMES.get(outcome, "bold yellow"))
+    terminal.show_line("; ".join(f"{name} {value}" for name, value in [*transcript.facts(trial), *trial.tags.items()]))
+    cut = False
+    for kind, title, text in transcript.blocks(sweep, trial):
+        if title:
+            terminal.show_line()
+            terminal.show_line(title, TITLES.get(kind, "bold"))
+        cut |= not full and len(text) > LONGEST_BLOCK
+        if text:
+            terminal.show_text(text if full else transcript.shortened(text, LONGEST_BLOCK), BODIES.get(kind, ""))
+    if cut:
+        terminal.say("\nLong text was shortened. Add --full to see all of it.")

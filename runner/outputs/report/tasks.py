@@ -1,0 +1,116 @@
+"""The data behind the report's grid: each task's outcomes, and as many transcripts as a page can carry."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.outputs import privacy, transcript
+from runner.outputs.figures import printable
+from runner.records import Json
+from runner.results import CellResult, Sweep, Trial
+from runner.verdicts.sides import Side, from_trials
+
+ROOM = 20_000_000  # characters of transcripts in one report; won and lost tasks come first
+LONGEST_BLOCK = 12_000
+SHARED_FROM = 300  # a prompt this long is stored once, however many trials it opens
+
+
+@dataclass
+class _Task:
+    trials: Sequence[list[Trial]]  # by cell, then by repeat
+    changes: Sequence[str | None] = ()  # by verdict: won or lost
+
+    @property
+    def first(self) -> Trial:
+        return next(trial for repeats in self.trials for trial in repeats)
+
+    @property
+    def outcomes(self) -> list[list[str]]:
+        return [[transcript.outcome(trial) for trial in repeats] for repeats in self.trials]
+
+    def interest(self) -> tuple[bool, ...]:
+        seen = {outcome for repeats in self.outcomes for outcome in repeats}
+        return "lost" in self.changes, "won" in self.changes, "error" in seen, "fail" in seen
+
+
+class Grid:
+    def __init__(self, sweep: Sweep, show_holdout: bool) -> None:
+        self.sweep = sweep
+        found: dict[tuple[str, str], _Task] = {}
+        for index, cell in enumerate(sweep.cells):
+            for trial in sorted(cell.trials, key=lambda trial: trial.repeat):
+                if (key := (cell.benchmark, trial.task_id)) not in found:
+                    found[key] = _Task([[] for _ in sweep.cells])
+                found[key].trials[index].append(trial)
+        self.tasks = [task for task in found.values() if show_holdout or task.first.split != "holdout"]
+        self.hidden = len(found) - len(self.tasks)
+        places = {cell.name: index for index, cell in enumerate(sweep.cells)}
+        self.pairs = [(places[each["baseline"]], places[each["candidate"]]) for each in sweep.summary["verdicts"]]
+        sides = {index: self._side(sweep.cells[index]) for index in {index for pair in self.pairs for index in pair}}
+        for task in self.tasks:
+            task.changes = [
+                _change(task.first.task_id, sides[a], sides[b], sweep.summary["gate"]) if task.trials[a] else None
+                for a, b in self.pairs
+            ]
+
+    def data(self) -> Json:
+        benchmarks = len({cell.benchmark for cell in self.sweep.cells}) > 1
+        names = {cell.name: cell.benchmark if benchmarks else "" for cell in self.sweep.cells}
+        tasks = [
+            {
+                "id": printable(task.first.task_id),
+                "about": _about(task.first, names[task.first.cell]),
+                "outcomes": task.outcomes,
+                "changes": task.changes,
+            }
+            for task in self.tasks
+        ]
+        return {"cells": [printable(name) for name in names], "pairs": self.pairs, "tasks": tasks}
+
+    def transcripts(self) -> Iterator[tuple[str, Any]]:
+        """Element ids and their JSON, one task in memory at a time."""
+        room, shared = ROOM, dict[bytes, int]()
+        for index, task in sorted(enumerate(self.tasks), key=lambda each: each[1].interest(), reverse=True):
+            if room <= 0:
+                return
+            cells = zip(self.sweep.cells, task.trials, strict=True)
+            trials = [[self._trial(cell, trial) for trial in repeats] for cell, repeats in cells]
+            for block in (block for repeats in trials for trial in repeats for block in trial.get("blocks", ())):
+                kind, title, text = block
+                if kind in ("system", "user") and len(text) >= SHARED_FROM:
+                    if (key := hashlib.sha256(text.encode()).digest()) in shared:
+                        text = ""
+                    else:
+                        yield f"text-{len(shared)}", text
+                    block[2] = shared.setdefault(key, len(shared))
+                room -= len(kind) + len(title) + len(text) + 100  # with its share of the facts and the JSON
+            yield f"task-{index}", trials
+
+    def _trial(self, cell: CellResult, trial: Trial) -> Json:
+        shown: Json = {"facts": [[printable(name), printable(value)] for name, value in transcript.facts(trial)]}
+        if privacy.shareable(self.sweep, cell):
+            shown["blocks"] = [
+                [kind, printable(title), printable(transcript.shortened(text, LONGEST_BLOCK))]
+                for kind, title, text in transcript.blocks(self.sweep, trial)
+            ]
+        return shown
+
+    def _side(self, cell: CellResult) -> Side:
+        return from_trials(cell.name, cell.trials, self.sweep.summary["gate"]["metric"])
+
+
+def _change(task: str, baseline: Side, candidate: Side, rule: Json) -> str | None:
+    """By the gate's own measure, so that the grid and the verdict agree."""
+    counted = (None, "error") if rule["errors"] == "fail" else (None,)
+    if any(each.gap for each in baseline.tasks[task]) or any(each.gap not in counted for each in candidate.tasks[task]):
+        return None
+    difference = candidate.score(task) - baseline.score(task)
+    return "won" if difference > 0 else "lost" if difference < 0 else None
+
+
+def _about(trial: Trial, benchmark: str) -> str:
+    tags = [f"{name} {value}" for name, value in trial.tags.items()]
+    return printable(" · ".join(filter(None, [benchmark, "holdout" if trial.split == "holdout" else "", *tags])))
