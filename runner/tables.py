@@ -154,7 +154,8 @@ def _json_records(source: str, text: str, known: set[str]) -> Iterable[tuple[str
             raise
         lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
         return ((f"line {n}", parse_json(line, source, line=n, parse_float=_Written)) for n, line in lines)
-    if isinstance(document, dict) and not _matches(list(document), known - {"id", "split"}):
+    as_it_is = ".jsonl" in source.lower() or not isinstance(document, dict)
+    if not as_it_is and not _matches(list(document), known - {"id", "split"}):
         lists = [key for key, value in document.items() if isinstance(value, list) and dict in map(type, value)]
         if len(lists) > 1:
             raise InputError(f"{source} holds several lists of rows ({some(lists)}). Keep one.")

@@ -58,11 +58,12 @@ def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = ()) -> lis
     )
     choices = sheet.need("choices", columns.choices) if columns.choices else None
     tagged = {name: sheet.need("tag", name) for name in tags}
+    indexed = choices is not None and _holds_indices(sheet, answer, choices)
     tasks: dict[str, tuple[Row, Task]] = {}
     for row in sheet.rows:
         prompt, expected = _question(row, question), row.text(answer)
         if choices:
-            prompt, expected = _multiple_choice(row, choices, prompt, expected)
+            prompt, expected = _multiple_choice(row, choices, prompt, expected, indexed=indexed)
         task = Task(
             row.text(id_) or question_id(prompt),
             prompt,
@@ -104,20 +105,31 @@ def _split(row: Row, column: str | None) -> Literal["tuned", "holdout"] | None:
     return SPLITS[name]
 
 
-def _multiple_choice(row: Row, column: str, question: str, answer: str) -> tuple[str, str]:
-    """The question with lettered options, and the right letter. The file may give a letter, an index or the text."""
+def _options(row: Row, column: str) -> list[str]:
     cell = row.get(column)
     if isinstance(cell, dict):
         cell = cell.get("text", list(cell.values()))
-    options = [str(option).strip() for option in (cell.splitlines() if isinstance(cell, str) else cell)]
+    options = [str(option).strip() for option in (cell.strip().splitlines() if isinstance(cell, str) else cell)]
     if not 2 <= len(options) <= 10:
         raise InputError(f"{row.where}: {column!r} must hold 2 to 10 options, as a list or one on each line.")
-    letters = list("ABCDEFGHIJ"[: len(options)])
-    # A column of indices is text by now, so an option that reads the same makes the row ambiguous.
-    meant = {letters[i] for i, option in enumerate(options) if answer in (option, str(i))}
-    if answer.upper() in letters:
-        meant = {answer.upper()}
+    return options
+
+
+def _holds_indices(sheet: Sheet, answer: str | None, choices: str) -> bool:
+    """Whether the answers count from 0. Where options are numbers too, only the whole column can tell."""
+    answers = [(row.text(answer), _options(row, choices)) for row in sheet.rows]
+    in_range = all(given in map(str, range(len(options))) for given, options in answers)
+    return in_range and any(given not in options for given, options in answers)
+
+
+def _multiple_choice(row: Row, column: str, question: str, answer: str, *, indexed: bool) -> tuple[str, str]:
+    """The question with lettered options, and the right letter. The file may give a letter, an index or the text."""
+    options = dict(zip("ABCDEFGHIJ", _options(row, column), strict=False))
+    if indexed:
+        meant = [list(options)[int(answer)]]
+    else:
+        meant = [answer.upper()] if answer.upper() in options else [k for k, text in options.items() if text == answer]
     if len(meant) != 1:
         raise InputError(f"{row.where}: the answer {answer!r} fits {len(meant)} of the options. Give its letter.")
-    listed = "\n".join(f"{letter}. {option}" for letter, option in zip(letters, options, strict=True))
-    return f"{question}\n\n{listed}", meant.pop()
+    listed = "\n".join(f"{letter}. {option}" for letter, option in options.items())
+    return f"{question}\n\n{listed}", meant[0]

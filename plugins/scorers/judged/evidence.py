@@ -13,7 +13,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from runner import Attempt, Context, File, Files, Json, LimitReached, Reply, Request, TaskView, TrialError
+from runner import (
+    Attempt,
+    Context,
+    File,
+    Files,
+    Json,
+    LimitReached,
+    Reply,
+    Request,
+    TaskView,
+    TransientError,
+    TrialError,
+)
 from runner.plugins.scorers.judged.blind import CUT, Blind
 
 REPLY_CHARS = 100_000
@@ -86,7 +98,7 @@ async def ask(judge: Context, request: Request, read: Callable[[str], T | None])
     for _ in range(2):
         try:
             reply = await judge.complete(request, keep=lambda reply: parsed(reply) is not None)
-        except (TrialError, LimitReached) as error:
+        except (TransientError, TrialError, LimitReached) as error:
             raise TrialError("judge_error", str(error)) from error
         if (result := parsed(reply)) is not None:
             return result, reply.text

@@ -1,0 +1,2 @@
+_target_: runner.plugins.scorers.judged.rubric_grade.main
+help: Grade an answer, or stored trials, against a weighted rubric
