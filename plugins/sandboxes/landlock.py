@@ -47,7 +47,7 @@ class Landlock(Supervised):
 def _around_hidden(top: Path, right: str, access: Access) -> Iterator[tuple[str, str]]:
     """Landlock can only allow, so a folder with something hidden in it is allowed entry by entry."""
     hidden = {str(path) for path, own in access.rights.items() if own == "hide" and path.is_relative_to(top)}
-    above = {str(parent) for path in hidden for parent in Path(path).parents}
+    above = {str(parent) for path in hidden for parent in Path(path).parents} - hidden
     paths = [str(top)]
     while paths:
         if (path := paths.pop()) in above:

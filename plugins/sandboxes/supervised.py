@@ -22,6 +22,7 @@ from runner import Command, InputError, Output, Traits, TrialError
 from runner.plugins.sandboxes.access import Access, furnish, grant, variables
 
 MB = 2**20
+LONGEST_WORD = 2**17  # Linux's limit on one argument
 # The first thing to run inside. Without its word, a sandbox that failed would look like a command that did.
 ANNOUNCE = ("/bin/sh", "-c", 'echo >&3; exec 3>&-; exec "$@"', "sh")
 PROBE = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest') and 'pytest cannot be imported')"
@@ -71,8 +72,8 @@ class Supervised:
         return f"Python does not run in it ({output.limit or output.text.strip()})" if output.code else None
 
     async def run(self, command: Command, root: Path, hidden: Sequence[Path]) -> Output:
-        if any("\0" in word for word in command.argv):
-            raise ValueError("a command cannot contain a null character")
+        if any(b"\0" in word or len(word) >= LONGEST_WORD for word in map(os.fsencode, command.argv)):
+            raise ValueError(f"a command must be shorter than {LONGEST_WORD} bytes, and have no null character")
         stop = threading.Event()
         job = _queue(self.parallel).submit(self._execute, command, root, hidden, stop)
         result = asyncio.wrap_future(job)
@@ -100,6 +101,7 @@ class Supervised:
             "variables": variables(scratch, port, self.readable, command.variables),
             "root": str(access.root),
             "writable": [str(access.root), str(access.temp)],
+            "scratch": str(scratch),
             "stdin": str(scratch / "stdin"),
             "timeout": command.timeout,
             "memory": self.memory_mb * MB,

@@ -176,9 +176,12 @@ def main() -> None:
         tree.end()
     if not limit and size(job["writable"]) > job["disk"]:
         limit = "disk"
-    if os.read(started, 1):
-        code = exits.get(leader, -SIGKILL)
-        os.write(2, f"ended {code if code >= 0 else 128 - code} {limit or ''}".encode())
+    code = exits.get(leader, -SIGKILL)
+    try:
+        if os.read(started, 1):
+            os.write(2, f"ended {code if code >= 0 else 128 - code} {limit or ''}".encode())
+    except BrokenPipeError:  # the runner was killed, and cannot clear up
+        os.execv("/bin/rm", ["rm", "-rf", job["scratch"]])
 
 
 if __name__ == "__main__":

@@ -23,12 +23,12 @@ SOLUTION_NAMES = (
     "globals().update((name, value) for name, value in vars(__import__({module!r})).items()"
     " if not name.startswith({unwanted!r}))\n"
 )
-# Plain statements become one test. They get a copy of the solution's names, even those that start with `test`.
+# Plain statements become one test. Outside a test module they can use a function whose name starts with `test`.
 AS_ONE_TEST = """import runpy
 
 
 def test_statements():
-    runpy.run_path("tests/statements.py")
+    runpy.run_path("tests/statements.py", run_name="__main__")
 """
 
 
@@ -75,9 +75,19 @@ class PythonTests:
         instructions="If you have no tool to write files, reply with the complete code in one fenced code block.",
     )
 
+    def check(self, tasks: Sequence[Task]) -> list[str]:
+        """Tests that could not fail, or could not pass, are refused before any call."""
+        problems = []
+        for task in tasks:
+            try:
+                _tests(task)
+            except ValueError as error:
+                problems.append(f"Task {task.id}: python_tests runs the expected answer, but {error}.")
+        return problems[:8]
+
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         answer_file = task.answer_file or (None if isinstance(task.expected, HiddenTests) else ANSWER_FILE)
-        tests = _tests(task, answer_file)
+        tests = _tests(task)
         work = {name: file for name, file in attempt.changes.items() if not _belongs_to_tests(name, task)}
         changed = [name for name in work if name not in attempt.installed]
         work |= reply_as_file(attempt.answer.text, answer_file, task.files or {}, changed)
@@ -101,19 +111,13 @@ def reply_as_file(reply: str, answer_file: str | None, starter: Files, changed: 
     return {answer_file: replace(starter.get(answer_file, File()), data=code.encode(errors="replace"))}
 
 
-def _tests(task: Task, answer_file: str | None) -> HiddenTests:
+def _tests(task: Task) -> HiddenTests:
     if isinstance(task.expected, HiddenTests):
         return task.expected
-    try:
-        return HiddenTests.from_code(_as_code(task.expected), answer_file or ANSWER_FILE)
-    except ValueError as error:
-        raise TrialError("bad_tests", f"Task {task.id}: {error}.") from None
-
-
-def _as_code(expected: object) -> str:
-    """A table's cell may hold a list of assertions, which it keeps as JSON."""
-    text = str(expected or "")
-    return "\n".join(map(str, json.loads(text))) if re.match(r'\[\s*"', text) else text
+    code = str(task.expected or "")
+    if re.match(r'\[\s*"', code):  # a table keeps a list of assertions as JSON
+        code = "\n".join(map(str, json.loads(code)))
+    return HiddenTests.from_code(code, task.answer_file or ANSWER_FILE)
 
 
 def _belongs_to_tests(name: str, task: Task) -> bool:
@@ -136,6 +140,8 @@ async def _run_command(command: Command, workspace: Workspace) -> Score:
 
 
 async def _run_pytest(command: Command, tests: HiddenTests, workspace: Workspace) -> Score:
+    import pytest  # noqa: F401  # compiles it: some installers do not, and the sandbox could keep no bytecode
+
     token, driver = secrets.token_hex(16), Path(__file__).with_name("pytest_driver.py").read_text(encoding="utf-8")
     argv = ["python", "-c", driver, *PYTEST, "-c", CONFIG if CONFIG in tests.files else "/dev/null", *tests.modules]
     variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

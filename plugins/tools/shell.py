@@ -12,7 +12,7 @@ from runner.plugins.tools.files import parameters, text_argument
 class Shell:
     timeout: float = 120  # seconds for one command
     max_chars: int = 30_000
-    loopback: bool = True
+    loopback: bool = False  # commands may start a server on $PORT
 
     writes = True
     traits = Traits(sandbox=True)
