@@ -40,6 +40,7 @@ from runner.contracts import (
     ToolSpec,
     Traits,
     Workspace,
+    traits_of,
 )
 from runner.errors import InputError, LimitReached, TransientError, TrialError
 from runner.files import Changes, File, Files, read_tree
@@ -50,7 +51,7 @@ from runner.tables import Row, Sheet, read_table
 from runner.usage import Charge, Price, Usage
 
 if TYPE_CHECKING:
-    from runner.app import load, sweep
+    from runner.app import load, metered, sweep
     from runner.comparing import compare, transfer_gate
     from runner.outputs.terminal import show_table
 
@@ -60,8 +61,8 @@ __all__ = [
     "Finding", "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside",
     "Price", "Prompt", "Reply", "Request", "Role", "Row", "Sandbox", "Score", "Scorer", "Setup", "Sheet",
     "Skill", "Sweep", "Table", "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError",
-    "Trial", "TrialError", "Usage", "Workspace", "compare", "load", "read_json", "read_table", "read_text",
-    "read_tree", "show_table", "sweep", "transfer_gate",
+    "Trial", "TrialError", "Usage", "Workspace", "compare", "load", "metered", "read_json", "read_table", "read_text",
+    "read_tree", "show_table", "sweep", "traits_of", "transfer_gate",
 ]  # fmt: skip
 
 # Nothing phones home. The libraries read these when they are imported.
@@ -77,6 +78,7 @@ for _name, _value in {
 
 _LAZY = {
     "load": "runner.app",
+    "metered": "runner.app",
     "sweep": "runner.app",
     "show_table": "runner.outputs.terminal",
     "compare": "runner.comparing",

@@ -19,6 +19,7 @@ from runner.records import Answer, Attempt, Event, Json, Score
 from runner.usage import Charge, Price, Usage
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Delivery = Literal["inline", "discover"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Traits:
     sandbox: bool = False  # it runs model-written code
     real_model: bool = False  # `model=auto` must not fall back to the keyless model
     calls_model: bool = True  # an agent that calls none leaves model, effort and prompt out of its identity
+    arm_model: bool = True  # False: the agent names every model that it calls
+    delivery: Delivery = "inline"  # how an agent gets a skill unless the arm says otherwise
     outside: bool = False  # an agent that reaches its model by itself, and reports through `Context.outside`
     oracle: bool = False  # an agent that is handed `Context.reference`
     instructions: str = ""  # a scorer's request for an answer format, shown to the agent
@@ -69,7 +72,8 @@ class TaskView:
     files: Files | None = None  # the starting workspace; None where the task has none
     attachments: Sequence[str] = ()  # those of `files` that the prompt is about; images go to the model inline
     answer_file: str | None = None  # where the code block of a model without tools goes
-    tools: Sequence[Tool] = ()  # offered beside the agent's own
+    tools: Sequence[Tool] = ()  # offered in place of the usual file tools and shell
+    limits: Limits | None = None  # the benchmark's usual ones; an agent's own settings win
     check: Check | None = None
     environment: Environment | None = None
     data: Json | None = None  # anything else that is public
@@ -100,6 +104,8 @@ class Benchmark(Protocol):
 
 
 class Scorer(Protocol):
+    """Optional: `check(tasks) -> [problem]` at planning."""
+
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         """`ctx.workspace()` is a rebuilt copy of the attempt's. A judge calls its own model, not the arm's."""
 
@@ -286,7 +292,7 @@ class Skill:
     description: str
     body: str  # SKILL.md without its front matter
     files: Files  # SKILL.md and the rest of its folder
-    delivery: Literal["inline", "discover"] | None = None  # None: as the agent does by default
+    delivery: Delivery = "inline"
 
 
 @dataclass(frozen=True)
@@ -351,6 +357,8 @@ class Context(Protocol):
 
 
 class Agent(Protocol):
+    """Optional: `check(model, effort, skill) -> [problem]` at planning; `async prepare()` before the first trial."""
+
     async def solve(self, task: TaskView, ctx: Context) -> Answer: ...
 
 

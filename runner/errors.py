@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -13,8 +14,8 @@ class InputError(Exception):
     code = 2
 
 
-class StoreFullError(InputError):
-    """The journal cannot be written, so the sweep stops unfinished."""
+class IncompleteError(InputError):
+    """The command cannot finish for a cause outside its input, such as a full disk. Exit code 3."""
 
     code = 3
 
@@ -59,3 +60,29 @@ def some(items: Iterable[object], most: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+class Problems:
+    """Gathers input errors, and raises them together at the end of its `with` block."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, None] = {}
+
+    def add(self, *problems: str) -> None:
+        self._lines.update(dict.fromkeys(line for problem in problems for line in problem.splitlines()))
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(str(error))
+
+    def __enter__(self) -> Problems:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, InputError):
+            self.add(str(error))
+        if self._lines and (error is None or isinstance(error, InputError)):
+            raise InputError("\n".join(self._lines)) from error

@@ -63,7 +63,10 @@ class Cell:
     arm: Arm
     suite: Suite
     repeats: int
-    params: Mapping[str, str]  # the resolved config, flattened; always has arm and agent
+    params: Mapping[str, str]  # the resolved config, flattened: arm and agent, and model and effort if they apply
+    models: Sequence[tuple[ModelRef, Effort | None]]  # what its trials call through the meter
+    plugins: Sequence[object]  # the agent and all that it is made of
+    judges: Sequence[ModelRef]
 
 
 class Pair(NamedTuple):
@@ -93,11 +96,11 @@ class Plan:
     cells: Sequence[Cell]
     pairs: Sequence[Pair]
     rule: Rule
-    models: Sequence[ModelRef]  # every model that a trial may call
     prices: Mapping[str, Price]
     executor: Any
     experiment: str | None
     analysis: Analysis | None
+    analysis_key: str
     seed: int
     budget: float | None
     confirm: bool

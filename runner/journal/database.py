@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runner.errors import InputError, StoreFullError
+from runner.errors import IncompleteError, InputError
 
 STORE = Path("mlruns")
 FORMAT = 1
@@ -108,7 +108,7 @@ class Database:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StoreFullError(
+            raise IncompleteError(
                 f"Cannot write to {self.path}: {error}. What it holds is intact. "
                 "Free some space or fix its permissions, then run the same command again."
             ) from error

@@ -1,0 +1,2 @@
+_target_: runner.plugins.models.scripted.Scripted
+price: {input: 0, output: 0}

@@ -1,0 +1,78 @@
+"""What a model is told: the system prompt with the arm's skill, and the task."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from runner import Context, Json, Skill, TaskView, ToolResult, ToolSpec
+
+IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+
+def skill_folder(skill: Skill) -> str:
+    """Where, in the workspace, a skill with scripts or references lies."""
+    return f".skills/{skill.name}"
+
+
+def system_prompt(ctx: Context, *, tools: bool = False) -> str:
+    """Without `tools` there is nothing to open a skill with, so it is always inline."""
+    skill = ctx.skill
+    if skill is None:
+        delivered = ""
+    elif skill.delivery == "discover" and tools:
+        delivered = (
+            "This skill is available. If it fits the task, read it with the open_skill tool first.\n"
+            f"- {skill.name}: {skill.description}"
+        )
+    else:
+        delivered = _skill_text(skill) if tools else skill.body
+    return paragraphs(ctx.prompt.system, delivered, ctx.instructions)
+
+
+def task_text(task: TaskView, ctx: Context) -> str:
+    documents = (f'<document name="{name}">\n{text}\n</document>' for name, text in (task.documents or {}).items())
+    return paragraphs(ctx.prompt.before, *documents, task.prompt, ctx.prompt.after)
+
+
+def user_message(text: str, task: TaskView, ctx: Context) -> Json:
+    """`text`, after the task's images if the model takes them."""
+    attached = {name: task.files[name].data for name in task.attachments if task.files and name in task.files}
+    images = [
+        image_block(name, data) for name, data in attached.items() if PurePath(name).suffix.lower() in IMAGE_TYPES
+    ]
+    if not images or not ctx.model.takes("images"):
+        return {"role": "user", "content": text}
+    return {"role": "user", "content": [*images, {"type": "text", "text": text}]}
+
+
+def image_block(name: str, data: bytes) -> Json:
+    kind = f"image/{IMAGE_TYPES[PurePath(name).suffix.lower()]}"
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()}}
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(text.strip("\n") for text in texts if text.strip())
+
+
+@dataclass(frozen=True)
+class OpenSkill:
+    skill: Skill
+
+    writes = False
+    spec = ToolSpec(
+        "open_skill",
+        "Read the instructions of an available skill.",
+        {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]},
+    )
+
+    async def run(self, arguments: Json, ctx: Context) -> ToolResult:
+        if arguments.get("name", self.skill.name) != self.skill.name:
+            return ToolResult(f"The only skill is {self.skill.name}.", error=True)
+        return ToolResult(_skill_text(self.skill))
+
+
+def _skill_text(skill: Skill) -> str:
+    others = f"The skill's other files are in {skill_folder(skill)}/." if len(skill.files) > 1 else ""
+    return paragraphs(skill.body, others)

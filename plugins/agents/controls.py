@@ -1,0 +1,30 @@
+"""Two agents that check a benchmark: it must be able to give 100% and 0%. The idea is Harbor's."""
+
+from __future__ import annotations
+
+from runner import Answer, Context, TaskView, Traits, TrialError
+from runner.plugins.answers import marked
+
+
+class Oracle:
+    """Hands in the reference solution."""
+
+    traits = Traits(calls_model=False, oracle=True)
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        reference = ctx.reference
+        if reference is None:
+            raise TrialError("no_reference", "oracle is given the solution only as an arm's own agent")
+        if reference.solution_files:
+            (await ctx.workspace()).write(reference.solution_files)
+        stated = isinstance(reference.expected, str | int | float) and not reference.solution_files
+        return reference.solution or Answer(marked(str(reference.expected)) if stated else "")
+
+
+class Idle:
+    """Does nothing."""
+
+    traits = Traits(calls_model=False)
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        return Answer("")

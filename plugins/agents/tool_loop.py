@@ -1,0 +1,177 @@
+"""The default agent: call the model, run the tools that it asks for, and repeat until it answers."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from runner import (
+    Answer,
+    Context,
+    File,
+    Json,
+    Limits,
+    ModelRef,
+    Reply,
+    Request,
+    Skill,
+    TaskView,
+    Tool,
+    ToolResult,
+    Traits,
+    traits_of,
+)
+from runner.plugins.agents.briefing import OpenSkill, paragraphs, skill_folder, system_prompt, task_text, user_message
+from runner.plugins.answers import code_block
+
+Positive = Annotated[int, Field(ge=1)]
+
+TURNS = 40
+CUT_OFF = {"max_tokens": "max_tokens", "refusal": "refusal", "model_context_window_exceeded": "context_limit"}
+LAST_CALL = "You cannot use tools any more. Give your best final answer now, from what you have found."
+REVIEW = "Before you go on, review your plan: what is known, what is still missing, and what to do next."
+
+
+@dataclass(frozen=True)
+class ToolLoop:
+    workspace_tools: Sequence[Tool] = ()  # where the task has files and no tools of its own
+    tools: Sequence[Tool] = ()  # on every task
+    max_turns: Positive | None = None  # these three: left out, the benchmark's
+    max_input_tokens: Positive | None = None  # summed over the turns
+    max_seconds: float | None = None
+    max_tokens: Positive | None = None  # of one reply; left out, the model's
+    review_every: Positive | None = None  # turns
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(sandbox=any(traits_of(tool).sandbox for tool in self.tools))
+
+    def check(self, model: ModelRef, effort: str, skill: Skill | None) -> list[str]:
+        wanted = {"delivery=discover": skill and skill.delivery == "discover", "agent.tools": self.tools}
+        return [
+            f"{setting} needs a model that takes tools, and {model.name} takes none. Choose another model."
+            for setting, given in wanted.items()
+            if given and not model.takes("tools")
+        ]
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        tools = await self._tools(task, ctx)
+        if ctx.skill:
+            ctx.note(skill_opened=ctx.skill.delivery == "inline" or not tools)
+        usual = task.limits or Limits()
+        limits = Limits(self.max_turns or usual.turns or TURNS, self.max_input_tokens or usual.tokens)
+        if seconds := self.max_seconds or usual.seconds:
+            limits = replace(limits, seconds=seconds)
+        one_shot = not tools and task.answer_file is not None
+        request = Request(
+            [],
+            system_prompt(ctx, tools=bool(tools)),
+            [tool.spec for tool in tools.values()],
+            max_tokens=self.max_tokens,
+            code=one_shot and str(task.answer_file).endswith(".py"),
+        )
+        coding = task.files is not None and not task.tools
+        talk = _Conversation(ctx, request, tools, limits, self.review_every, last_call=not coding)
+        opening = paragraphs(task_text(task, ctx), *([] if tools else _shown_files(task)), *task.steps[:1])
+        answers = [await talk.ask(user_message(opening, task, ctx))]
+        for step in task.steps[1:]:
+            if not answers[-1].failed:
+                answers.append(await talk.ask({"role": "user", "content": step}))
+        answer = replace(answers[-1], steps=[each.text for each in answers]) if task.steps else answers[0]
+        if one_shot and (code := code_block(answer.text)):
+            (await ctx.workspace()).write({str(task.answer_file): File(code.encode(errors="replace"))})
+        return answer
+
+    async def _tools(self, task: TaskView, ctx: Context) -> dict[str, Tool]:
+        if not ctx.model.takes("tools"):
+            return {}
+        tools, skill = [*task.tools, *self.tools], ctx.skill
+        scripts = skill is not None and len(skill.files) > 1
+        if scripts or (task.files is not None and not task.tools):
+            tools = [*self.workspace_tools, *tools]
+        if skill and scripts:
+            (await ctx.workspace()).install({f"{skill_folder(skill)}/{n}": file for n, file in skill.files.items()})
+        if skill and skill.delivery == "discover":
+            tools.append(OpenSkill(skill))
+        return {tool.spec.name: tool for tool in tools}
+
+
+@dataclass
+class _Conversation:
+    ctx: Context
+    request: Request
+    tools: dict[str, Tool]
+    limits: Limits
+    review_every: int | None
+    last_call: bool  # at a limit, ask for an answer; work on files that is cut short is a fail instead
+    messages: list[Json] = field(default_factory=list)
+    calls: list[Json] = field(default_factory=list)
+    prompt_tokens: int = 0
+
+    async def ask(self, message: Json) -> Answer:
+        self.messages.append(message)
+        turns, started = 0, self.ctx.seconds
+        while True:
+            reply = await self._turn(self.request)
+            turns += 1
+            if reply.stop in CUT_OFF or not (reply.tool_calls or reply.stop == "pause_turn"):
+                return Answer(reply.text, CUT_OFF.get(reply.stop), failed=reply.stop in CUT_OFF)
+            results = list(await asyncio.gather(*map(self._run, reply.tool_calls)))
+            limit = self._limit(turns, self.ctx.seconds - started)
+            if limit and not self.last_call:
+                return Answer(reply.text, limit, failed=True)
+            if limit or (self.review_every and turns % self.review_every == 0):
+                results.append({"type": "text", "text": LAST_CALL if limit else REVIEW})
+            if results:
+                self.messages.append({"role": "user", "content": results})
+            if limit:
+                reply = await self._turn(replace(self.request, use_tools=False))
+                return Answer(reply.text, limit, failed=reply.stop in CUT_OFF)
+
+    async def _turn(self, request: Request) -> Reply:
+        reply = await self.ctx.complete(replace(request, messages=self.messages))
+        self.prompt_tokens += reply.usage.prompt if reply.usage else 0
+        self.messages.append({"role": "assistant", "content": reply.content or "(no reply)"})
+        return reply
+
+    async def _run(self, call: Json) -> Json:
+        name, arguments = call["name"], call["input"]
+        self.calls.append({"name": name, "input": arguments})
+        if name not in self.tools:
+            result = ToolResult(f"There is no tool {name}. The tools are: {', '.join(self.tools)}.", error=True)
+        elif not isinstance(arguments, dict):
+            result = ToolResult("The arguments must be a JSON object.", error=True)
+        else:
+            result = await self.ctx.use(self.tools[name], arguments)
+        skill = self.ctx.skill
+        if skill and not result.error and (name == "open_skill" or f"{skill_folder(skill)}/SKILL.md" in str(arguments)):
+            self.ctx.note(skill_opened=True)
+        text = result.text or "[No output.]"
+        content = [{"type": "text", "text": text}, *result.images] if result.images else text
+        return {"type": "tool_result", "tool_use_id": call["id"], "content": content, "is_error": result.error}
+
+    def _limit(self, turns: int, seconds: float) -> str | None:
+        reached = {
+            "turn_limit": (turns, self.limits.turns),
+            "token_limit": (self.prompt_tokens, self.limits.tokens),
+            "time_limit": (seconds, self.limits.seconds),
+        }
+        limit = next((name for name, (used, most) in reached.items() if most and used >= most), None)
+        return limit or ("repeated_call" if self._stuck() else None)
+
+    def _stuck(self) -> bool:
+        """One call three times in the last five. Rerunning the tests between edits is not that."""
+        recent = self.calls[-5:]
+        writing = [call for call in recent if call["name"] in self.tools and self.tools[call["name"]].writes]
+        return any(recent.count(call) >= 3 and all(each == call for each in writing) for call in recent)
+
+
+def _shown_files(task: TaskView) -> list[str]:
+    """A model without tools is shown the starter files, and answers with the one file that is to change."""
+    files = {name: file for name, file in (task.files or {}).items() if file.regular and b"\0" not in file.data}
+    shown = [f"{name}:\n```\n{file.text.rstrip()}\n```" for name, file in files.items()]
+    return [*shown, f"Reply with the whole of {task.answer_file} in one code block."] if task.answer_file else shown

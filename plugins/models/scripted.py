@@ -1,0 +1,94 @@
+"""A model that follows a script, for tests and for trying a design without a key."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import json
+import pkgutil
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner import Call, Feature, Json, Reply, Request, Traits, Usage
+
+Turn = str | Json | Reply  # text, {"tool": NAME, "input": {…}}, or a whole reply
+Script = Callable[..., Turn]
+
+
+@dataclass(frozen=True)
+class Line:
+    when: str  # a regular expression, sought in the system prompt and the user's messages
+    turns: Sequence[str | Json]  # the first reply, the second… The last one repeats.
+
+
+@dataclass(frozen=True)
+class Scripted:
+    name: str = "scripted"
+    lines: Sequence[Line] = ()
+    script: str | None = None  # module.function(request, rng, **options), asked where no line matches
+    options: Json = field(default_factory=dict)
+    reply: str = "I have no script for this."
+    tools: bool = True
+
+    def __post_init__(self) -> None:
+        try:
+            for line in self.lines:
+                re.compile(line.when)
+            self._script()
+        except (re.error, ImportError, AttributeError) as error:
+            raise ValueError(f"bad script: {error}") from error
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        features: frozenset[Feature] = frozenset({"images", "temperature"})
+        return features | {"tools"} if self.tools else features
+
+    @property
+    def traits(self) -> Traits:
+        script = self._script()
+        note = "Scripted model: its answers come from a script, and say nothing about any real model."
+        return Traits(fingerprint=script and Path(inspect.getfile(script)).read_bytes(), notes=[note])
+
+    async def complete(self, request: Request, call: Call) -> Reply:
+        turn = self._turn(request, call)
+        if isinstance(turn, Reply):
+            content, stop = turn.content, turn.stop
+        elif isinstance(turn, str):
+            content, stop = [{"type": "text", "text": turn}], "end_turn"
+        else:
+            name = f"toolu_{hashlib.sha256(call.key.encode()).hexdigest()[:16]}"
+            use = {"type": "tool_use", "id": name, "name": turn["tool"], "input": turn.get("input", {})}
+            content, stop = [use], "tool_use"
+        sent = [request.system, request.messages, [(t.name, t.description, t.parameters) for t in request.tools]]
+        usage = Usage(len(json.dumps(sent)) // 4, len(json.dumps(content)) // 4)
+        return Reply(content, stop, getattr(turn, "usage", None) or usage)
+
+    def _turn(self, request: Request, call: Call) -> Turn:
+        asked = "\n".join([request.system, *user_texts(request)])
+        for line in self.lines:
+            if re.search(line.when, asked):
+                replied = sum(message["role"] == "assistant" for message in request.messages)
+                return line.turns[min(replied, len(line.turns) - 1)]
+        if script := self._script():
+            # As a real model does, it repeats itself unless it is asked to sample.
+            return script(
+                request, random.Random(call.key if request.temperature else self.name + asked), **self.options
+            )
+        return self.reply
+
+    def _script(self) -> Script | None:
+        return pkgutil.resolve_name(self.script) if self.script else None
+
+
+def user_texts(request: Request) -> list[str]:
+    """The text of each user message, tool results included."""
+
+    def text(content: str | Sequence[Json]) -> str:
+        if isinstance(content, str):
+            return content
+        return "\n".join(text(block.get("text") or block.get("content") or "") for block in content)
+
+    return [text(message["content"]) for message in request.messages if message["role"] == "user"]

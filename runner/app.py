@@ -1,0 +1,118 @@
+"""A sweep from top to bottom: plan, run, decide, report."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from runner.concluding import conclude
+from runner.contracts import Context, TaskView
+from runner.errors import IncompleteError, InputError, TransientError, TrialError
+from runner.execution.context import Desk, TrialContext
+from runner.execution.grid import Grid
+from runner.execution.ledger import Stopped
+from runner.execution.loop import run_to_end
+from runner.execution.meter import Meter
+from runner.execution.run import ready, run_grid
+from runner.execution.steps import Steps
+from runner.journal.store import Journal
+from runner.outputs import folder, markdown, progress, terminal, tracking
+from runner.plan import Plan
+from runner.planning.planner import plan_calls, plan_sweep
+from runner.previewing import approved_budget, preview
+from runner.records import Json
+from runner.results import Sweep
+
+T = TypeVar("T")
+
+
+def sweep(overrides: str | Sequence[str] = ()) -> Json:
+    """Run a sweep as `python -m runner -m OVERRIDES` does, and return its summary. Bad input raises `InputError`."""
+    words = shlex.split(overrides) if isinstance(overrides, str) else overrides
+    return run(plan_sweep([word for word in words if word not in ("-m", "--multirun")]))
+
+
+def load(sweep: str | Json | None = None) -> Sweep:
+    """A stored sweep, by its id or its summary; the newest without either."""
+    return Journal.existing().sweep(sweep["sweep"] if isinstance(sweep, dict) else sweep)
+
+
+def run(plan: Plan) -> Json:
+    with Journal.open(create=not plan.dry_run) as journal:
+        grid = Grid(plan, journal.work)
+        ahead = preview(grid, journal.work)
+        if plan.dry_run:
+            terminal.show_preview(ahead)
+            return ahead | {"exit_code": 0}
+        for warning in ahead["warnings"]:
+            terminal.warn(warning)
+        budget = approved_budget(plan, ahead["projected_usd"])
+
+        started = time.time()
+        meter = Meter(journal.work, grid.sweep_id, plan.prices, budget, plan.concurrency)
+        journal.begin(meter.sweep, started, plan.command)
+        grid.begin()
+        totals = {cell["name"]: cell["trials"] for cell in ahead["cells"]}
+        outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals)), meter.interrupt)
+
+        result = conclude(grid, outcome, meter, journal, started)
+        journal.save(result)
+        _report(result, plan, journal)
+        # Last of all: a `fresh=true` sweep that is killed while it reports must be continued, not paid for again.
+        if result.summary["status"] == "complete":
+            grid.finish()
+        return result.summary
+
+
+def _report(result: Sweep, plan: Plan, journal: Journal) -> None:
+    terminal.show(result)
+    markdown.to_step_summary(markdown.summary(result))
+    if plan.out:
+        folder.write(result, plan.out, show_holdout=plan.rule.show_holdout)
+    if not plan.tracking["enabled"]:
+        return
+    if result.summary["stopped"] == "interrupted":
+        terminal.say("Not logged to MLflow yet: run the same command to finish the sweep, or `sync` to log this part.")
+    elif track(journal, result) and plan.out:
+        folder.write_summary(result, plan.out)
+
+
+def track(journal: Journal, result: Sweep) -> bool:
+    """Log a stored sweep to MLflow. A failure there loses nothing, so it is only a warning."""
+    try:
+        logged = tracking.log(result)
+    except tracking.TrackingError as error:
+        terminal.warn(f"{error}. The results are safe in the journal; `python -m runner sync` logs them later.")
+        return False
+    result.summary["run_id"] = logged.run_id
+    for cell in result.summary["cells"]:
+        cell["run_id"] = logged.run_ids.get(cell["name"])
+    journal.mark_tracked(result, logged.uri)
+    for line in logged.links:
+        terminal.say(line)
+    return True
+
+
+def metered(
+    overrides: Sequence[str], work: Callable[[Context], Awaitable[T]], name: str = "command"
+) -> tuple[T, float]:
+    """Await `work` with the model that `overrides` configure, through the meter, the budget and the journal.
+
+    Returns its result and the dollars spent, which `cost` lists under `name`. A call made before is not paid again.
+    """
+    arm, settings, prices = plan_calls(overrides)
+
+    async def run_work() -> T:
+        desk = Desk(arm, TaskView(name, ""), Steps(meter, name, owner=""))
+        async with ready([(arm.model, None)], meter):
+            return await work(TrialContext(desk, 0, effort=None))
+
+    with Journal.open() as journal:
+        meter = Meter(journal.work, name, prices, settings.budget, settings.concurrency)
+        try:
+            return run_to_end(run_work(), meter.interrupt), meter.budget.spent
+        except (Stopped, TransientError, TrialError) as error:
+            cause = str(error) or (str(meter.error) if meter.error else f"Stopped: {meter.stopped}.")
+            raise (InputError if meter.error else IncompleteError)(cause) from error

@@ -1,0 +1,129 @@
+"""`python -m runner`: a command, or else a sweep."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import pkgutil
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from runner.errors import InputError, unknown
+from runner.folders import conf_folders
+
+USAGE = """\
+Does this change to my agent help, what does it cost, and may it ship?
+
+usage: liftgate [-m] KEY=VALUE ...   run a sweep; with -m, a,b sweeps a key
+       liftgate COMMAND [--help]     (python -m runner is the same)
+
+examples:
+  liftgate -m arm=add,vanilla effort=low,medium
+  liftgate -m arm=skill,vanilla skill=./my-skill \\
+           benchmark=file benchmark.path=tasks.csv gate.enforce=true
+  liftgate -m arm=skill skill=old.md,new.md 'baseline={{skill:old.md}}' \\
+           gate=no_harm dry_run=true
+
+common overrides:
+  arm=        vanilla, add, skill (with skill=PATH), or your conf/arm/NAME.yaml
+  effort=     low, medium, high, xhigh, max
+  model=      auto, sonnet, haiku, opus, local, openai; model.name=ID
+  agent=      tool_loop, claude_code, command, vote, cascade, ...
+  benchmark=  code; file, folder or skill_evals with benchmark.path=; gsm8k, ...
+  limit=20    also sample=, seed=, tasks=[a,b], holdout=0.3, repeats=3
+  baseline=   the arm that the others are compared with (vanilla)
+  gate=       default, strict, no_harm; gate.enforce=true makes BLOCK exit 1
+  budget=5    US dollars for this command, a hard stop
+  dry_run=true  show the cells and the projected cost, and call nothing
+  out=DIR     also write report.html, summary.json, junit.xml and more
+  --cfg job   print the composed config; --info shows where it comes from
+
+commands:
+{commands}
+
+exit codes: 0 done or PROMOTE, 1 BLOCK, 2 bad input, 3 incomplete, 130 Ctrl-C"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit code 1 is a verdict and nothing else, so no error may leave by Python's own way."""
+    try:
+        code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return code
+    except InputError as error:
+        _complain(str(error))
+        return error.code
+    except SystemExit as stop:  # argparse and Hydra
+        return 2 if stop.code else 0
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is stored; the same command continues.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 3
+    except OSError as error:
+        _complain(str(error))
+        return 3
+    except Exception:
+        traceback.print_exc()
+        return 3
+
+
+def _dispatch(argv: list[str]) -> int:
+    commands = {path.stem: path for folder in reversed(conf_folders()) for path in folder.glob("command/*.yaml")}
+    if argv and argv[0] in commands:
+        sys.path.append(str(Path.cwd()))
+        return int(pkgutil.resolve_name(_declared(commands[argv[0]])["_target_"])(argv[1:]))
+    if argv[:1] == ["help"] or {"-h", "--help"} & set(argv):
+        lines = (f"  {name:15}{_declared(path).get('help', '')}" for name, path in sorted(commands.items()))
+        print(USAGE.format(commands="\n".join(lines)))
+        return 0
+    if argv and "=" not in argv[0] and not argv[0].startswith(("-", "~")):
+        raise InputError(unknown("command", argv[0], commands))
+    return _sweep(argv)
+
+
+def _sweep(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="liftgate", usage="liftgate [-m] KEY=VALUE ... (see --help)", add_help=False)
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
+    parser.add_argument("-i", "--info", nargs="?", const="all")
+    parser.add_argument("-p", "--package")
+    parser.add_argument("--resolve", action="store_true")
+    parser.add_argument("--version", action="store_true")
+    args = parser.parse_intermixed_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"liftgate {version('liftgate')}")
+        return 0
+    if args.cfg or args.info:
+        from runner.planning.compose import describe
+
+        describe(args.overrides, cfg=args.cfg, info=args.info, package=args.package, resolve=args.resolve)
+        return 0
+    from runner import app
+    from runner.planning.planner import plan_sweep
+
+    return int(app.run(plan_sweep(args.overrides, multirun=args.multirun))["exit_code"])
+
+
+def _declared(path: Path) -> dict[str, str]:
+    try:
+        declared = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError:
+        declared = None
+    if not isinstance(declared, dict) or "_target_" not in declared:
+        raise InputError(f"{path} must be YAML with `_target_: module.function` and `help:`.")
+    return declared
+
+
+def _complain(message: str) -> None:
+    """A message may quote a user's file, whose control characters must not reach the terminal."""
+    for line in message.splitlines():
+        print("error:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)

@@ -1,0 +1,256 @@
+"""What an agent or scorer is given: metered calls, the workspace, and the transcript that they leave."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import numbers
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from runner.contracts import (
+    Effort,
+    Limits,
+    ModelRef,
+    Outside,
+    Reply,
+    Request,
+    Task,
+    TaskView,
+    Tool,
+    ToolResult,
+    traits_of,
+)
+from runner.errors import InputError, LimitReached, TransientError, TrialError
+from runner.execution.ledger import Step
+from runner.execution.steps import Steps, Try
+from runner.execution.workspace import Folder
+from runner.files import Changes
+from runner.journal.codec import with_usage
+from runner.plan import Arm
+from runner.records import Answer, Attempt, Event, Json
+from runner.usage import Charge, Usage
+
+IMAGE_TOKENS = 1600
+
+
+@dataclass
+class Desk:
+    """What the contexts of one attempt, or of one scoring, share."""
+
+    arm: Arm
+    task: TaskView
+    steps: Steps
+    changes: Changes = field(default_factory=dict)  # laid over the workspace when it is made
+    transcript: list[Event] = field(default_factory=list)
+    charges: list[Charge] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    data: Json = field(default_factory=dict)
+    folder: Folder | None = None
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+    writing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def attempt(self, answer: Answer, seconds: float, changes: Changes) -> Attempt:
+        installed = sorted(self.folder.installed) if self.folder else ()
+        records = self.metrics, self.labels, self.data
+        return Attempt(answer, self.transcript, self.charges, changes, installed, *records, seconds)
+
+
+@dataclass
+class _Reporter:
+    log: Callable[[Event], None]
+    charge: Callable[[Charge], None]
+
+
+class TrialContext:
+    """Implements `Context`."""
+
+    def __init__(self, desk: Desk, repeat: int, effort: Effort | None, reference: Task | None = None) -> None:
+        arm = desk.arm
+        self.model, self.prompt, self.skill = arm.model, arm.prompt, arm.skill
+        self.effort, self.repeat, self.reference = effort, repeat, reference
+        self.instructions = traits_of(arm.scorers[0]).instructions if arm.scorers else ""
+        self._desk = desk
+        self._stage = ""
+        self._temperature: float | None = None
+        self._rewrites: Sequence[Callable[[Request], Request]] = ()
+        self._begin((), None)
+
+    def _begin(self, parents: Sequence[TrialContext], limits: Limits | None) -> None:
+        self.turns, self.usage, self.seconds = 0, Usage(), 0.0
+        self._lineage, self._limits = (*parents, self), limits
+        self._last = Request(())
+
+    def child(
+        self,
+        stage: str,
+        *,
+        model: ModelRef | None = None,
+        effort: Effort | None = None,
+        temperature: float | None = None,
+        limits: Limits | None = None,
+        rewrite: Callable[[Request], Request] | None = None,
+    ) -> TrialContext:
+        child = copy.copy(self)
+        child._begin(self._lineage, limits)
+        child.model, child.effort = model or self.model, effort or self.effort
+        child._stage = f"{self._stage}/{stage}" if self._stage else stage
+        child._temperature = self._temperature if temperature is None else temperature
+        child._rewrites = (rewrite, *self._rewrites) if rewrite else self._rewrites
+        return child
+
+    async def complete(self, request: Request, *, keep: Callable[[Reply], bool] | None = None) -> Reply:
+        for context in self._lineage:
+            context._check_limits()
+        model, request = self.model, self._settled(request)
+        if request.tools and not model.takes("tools"):
+            raise InputError(f"The agent offers tools, and the model {model.name} takes none. Choose another model.")
+
+        def charge(reply: Reply) -> Charge:
+            return Charge(model.name, reply.usage, self._stage, reply.batch)
+
+        async def act(call: Try) -> Json:
+            reply = await model.plugin.complete(request, call)
+            call.charges.append(charge(reply))
+            call.reusable = keep is None or keep(reply)
+            usage = reply.usage and asdict(reply.usage)
+            return {"reply": {"content": reply.content, "stop": reply.stop, "usage": usage, "batch": reply.batch}}
+
+        self._log_request(request)
+        step = self._step(model.key, request, model=model.name, prompt_tokens=_tokens(request))
+        result, _ = await self._desk.steps.take(replace(step, batch=model.takes("batch")), act, model.retries)
+        reply = Reply(**with_usage(result["reply"]))
+        thinking = "".join(block.get("thinking", "") for block in reply.content)
+        timing = {"started": result["started"], "seconds": result["seconds"]}
+        self._log(Event("assistant", reply.text, name=model.name, thinking=thinking, usage=reply.usage, **timing))
+        self._charge(charge(reply))
+        return reply
+
+    async def use(self, tool: Tool, arguments: Json) -> ToolResult:
+        async def run() -> ToolResult:
+            try:
+                return await tool.run(arguments, self)
+            except (InputError, LimitReached, TransientError, TrialError):
+                raise
+            except Exception as error:
+                return ToolResult(f"{type(error).__name__}: {error}", error=True)
+
+        async def act(_: Try) -> Json:
+            return {"result": asdict(await run())}
+
+        step = self._step(tool.spec.name, arguments)
+        async with self._desk.writing if tool.writes else asyncio.Lock():
+            stored, replayed = await self._desk.steps.take(step, act, self.model.retries)
+            if replayed and tool.writes:
+                await run()
+        result = ToolResult(**stored["result"])
+        timing = {"started": stored["started"], "seconds": stored["seconds"]}
+        self._log(Event("tool", result.text, name=tool.spec.name, arguments=arguments, error=result.error, **timing))
+        return result
+
+    async def outside(self, run: Callable[[Outside], Awaitable[Any]], cap_usd: float) -> Any:
+        folder = await self.workspace()
+        start = await asyncio.to_thread(folder.snapshot)
+        tries, returned = 0, None
+
+        async def act(call: Try) -> Json:
+            nonlocal tries, returned
+            tries += 1
+            if tries > 1:
+                await asyncio.to_thread(folder.restore, start)
+
+            def charge(charge: Charge) -> None:
+                call.charges.append(replace(charge, stage=self._stage))
+                self._charge(call.charges[-1])
+
+            call.reusable = False
+            returned = await run(_Reporter(self._log, charge))
+            return {}
+
+        step = self._step("outside", model=self.model.name, cap_usd=cap_usd)
+        await self._desk.steps.take(step, act, self.model.retries)
+        return returned
+
+    async def workspace(self) -> Folder:
+        desk = self._desk
+        async with desk.opening:
+            if desk.folder is None:
+                desk.folder = Folder(desk.task, desk.arm.sandbox, desk.arm.hidden)
+                await asyncio.to_thread(desk.folder.restore, desk.changes)
+        return desk.folder
+
+    def note(self, **facts: float | str | None) -> None:
+        for name, value in facts.items():
+            if isinstance(value, numbers.Real):
+                self._desk.metrics[name] = float(value)
+            elif value is not None:
+                self._desk.labels[name] = str(value)
+
+    def keep(self, **data: Any) -> None:
+        self._desk.data.update(data)
+
+    def _settled(self, request: Request) -> Request:
+        for rewrite in self._rewrites:
+            request = rewrite(request)
+        temperature = self._temperature if request.temperature is None else request.temperature
+        return replace(
+            request,
+            messages=tuple(request.messages),
+            effort=request.effort or self.effort,
+            temperature=temperature if self.model.takes("temperature") else None,
+        )
+
+    def _step(self, *request: object, **more: Any) -> Step:
+        steps = self._desk.steps
+        group = f"{self._desk.arm.key} {self.model.key} {bool(steps.owner)}"
+        return Step(steps.key(self._stage, *request), steps.trial, steps.owner, group=group, **more)
+
+    def _check_limits(self) -> None:
+        if limits := self._limits:
+            used = {"turn": (self.turns, limits.turns), "token": (self.usage.total, limits.tokens)}
+            for name, (so_far, most) in (used | {"time": (self.seconds, limits.seconds)}).items():
+                if most is not None and so_far >= most:
+                    raise LimitReached(f"{name}_limit")
+
+    def _log_request(self, request: Request) -> None:
+        """Only what is new: a growing conversation is sent whole on every turn."""
+        last, self._last = self._last, request
+        if request.system and request.system != last.system:
+            self._log(Event("system", request.system))
+        known = len(last.messages)
+        goes_on = len(request.messages) > known and request.messages[:known] == last.messages
+        for message in request.messages[known if goes_on else 0 :]:
+            if message["role"] == "user" and (text := _text(message["content"])):
+                self._log(Event("user", text))
+
+    def _log(self, event: Event) -> None:
+        self._desk.transcript.append(replace(event, stage=self._stage) if self._stage else event)
+        for context in self._lineage:
+            context.turns += event.role == "assistant"
+            context.seconds += event.seconds
+
+    def _charge(self, charge: Charge) -> None:
+        self._desk.charges.append(charge)
+        for context in self._lineage:
+            context.usage += charge.usage or Usage()
+
+
+def _text(content: str | Sequence[Json]) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.get("text", "[image]") for block in content if block["type"] in ("text", "image"))
+
+
+def _tokens(request: Request) -> int:
+    """A rough size, for the budget's reservation."""
+
+    def size(part: Any) -> int:
+        if isinstance(part, dict):
+            return 4 * IMAGE_TOKENS if part.get("type") == "image" else sum(map(size, part.values()))
+        return sum(map(size, part)) if isinstance(part, list | tuple) else len(str(part))
+
+    return (
+        size((request.system, request.messages, [(tool.description, tool.parameters) for tool in request.tools])) // 4
+    )

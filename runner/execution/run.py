@@ -1,0 +1,98 @@
+"""Carries out a grid: checks the models, schedules the trials, and lets scorers grade whole cells."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.contracts import CellGrader, Effort, ModelRef, traits_of
+from runner.errors import TrialError
+from runner.execution.executors import Runner
+from runner.execution.grid import Grid, InOrder
+from runner.execution.ledger import Job
+from runner.execution.meter import Meter
+from runner.execution.scheduler import Scheduler
+from runner.execution.tally import Tally
+from runner.execution.trial import run_trial
+from runner.journal.database import STORE
+from runner.plan import Cell, Policy, Slot
+from runner.results import Progress, Trial
+from runner.verdicts.stopping import EarlyStop
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trials: dict[str, list[Trial]]  # by cell
+    stopped: str | None
+
+
+async def run_grid(grid: Grid, meter: Meter, watch: Callable[[], AbstractContextManager[Progress]]) -> Outcome:
+    plan, tally = grid.plan, Tally(grid, meter.work)
+    async with AsyncExitStack() as stack:
+        # A sweep that is all stored needs no key, no model and no cluster.
+        attempting = [grid.cells[name] for name in {slot.cell: None for slot in grid.keys if slot not in grid.stored}]
+        judging = [cell for cell in plan.cells if cell.judges and grid.unscored(cell)]
+        calls = [call for cell in attempting if not traits_of(cell.arm.agent).outside for call in cell.models]
+        await stack.enter_async_context(ready([*calls, *((j, None) for cell in judging for j in cell.judges)], meter))
+        for plugin in {id(plugin): plugin for cell in attempting for plugin in cell.plugins}.values():
+            if prepare := getattr(plugin, "prepare", None):
+                await prepare()
+        runner = await stack.enter_async_context(plan.executor.start(plan, meter)) if attempting else _here(meter)
+        with watch() as progress:
+            scheduler = Scheduler(tally, meter, _policy(grid), progress)
+            await scheduler.run(runner)
+        for cell in plan.cells:
+            if isinstance(cell.arm.scorers[0], CellGrader) and not meter.signal:
+                await _grade(cell, cell.arm.scorers[0], tally, meter)
+    return Outcome(tally.by_cell(), scheduler.stopped)
+
+
+@asynccontextmanager
+async def ready(calls: Iterable[tuple[ModelRef, Effort | None]], meter: Meter) -> AsyncIterator[None]:
+    """Models that have passed their preflight, and are closed afterwards."""
+    models: dict[int, tuple[ModelRef, set[Effort]]] = {}
+    for model, effort in calls:
+        models.setdefault(id(model), (model, set()))[1].update([effort] if effort else [])
+    try:
+        for model, efforts in models.values():
+            preflight = getattr(model.plugin, "preflight", None)
+            if not preflight or await preflight(efforts):
+                meter.trust(model.name)
+        yield
+    finally:
+        await asyncio.gather(*(close() for m, _ in models.values() if (close := getattr(m.plugin, "close", None))))
+
+
+def _here(meter: Meter) -> Runner:
+    return lambda job: run_trial(job, meter)
+
+
+def _policy(grid: Grid) -> Policy:
+    plan = grid.plan
+    if not (plan.rule.early_stop and plan.pairs):
+        return InOrder(grid)
+    splits = {c.name: {task.id: task.split or "tuned" for task in c.suite.tasks.values()} for c in plan.cells}
+    return EarlyStop(plan.pairs, splits, plan.rule, plan.seed)
+
+
+async def _grade(cell: Cell, grader: CellGrader, tally: Tally, meter: Meter) -> None:
+    for repeat in range(cell.repeats):
+        slots = (Slot(cell.name, task_id, repeat) for task_id in cell.suite.tasks)
+        jobs: dict[Slot, Job] = {slot: tally.grid.job(slot) for slot in slots}
+        scores = {slot: score for slot, job in jobs.items() if (score := meter.work.score(job.score_key))}
+        if not scores:
+            continue
+        name = cell.name if cell.repeats == 1 else f"{cell.name}-{repeat}"
+        folder = Path(STORE, "sweeps", meter.sweep, re.sub(r"[^\w.=+-]", "_", name))
+        folder.mkdir(parents=True, exist_ok=True)
+        graded = await grader.grade(name, [(jobs[slot].task, score) for slot, score in scores.items()], folder)
+        for slot, score in zip(scores, graded, strict=True):
+            if isinstance(score, TrialError):
+                tally.error(slot, jobs[slot], score.reason, score.detail)
+            elif score != scores[slot]:
+                meter.work.save_score(jobs[slot].score_key, score)
+                tally.stored(slot, jobs[slot])

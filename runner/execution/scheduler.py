@@ -1,0 +1,123 @@
+"""One queue for the whole grid."""
+
+from __future__ import annotations
+
+import asyncio
+
+from runner.execution.executors import Runner
+from runner.execution.ledger import Job, Stopped
+from runner.execution.meter import Meter
+from runner.execution.tally import Tally
+from runner.execution.trial import UNAVAILABLE
+from runner.plan import Policy, Slot
+from runner.results import EARLY_STOP, Progress, Trial
+
+FIRST_CRASHES = 5  # a sweep whose first trials all end in an error is broken, not unlucky
+OUTAGE = 8  # trials in a row that ran out of tries, with no call succeeding in between
+
+
+class Scheduler:
+    def __init__(self, tally: Tally, meter: Meter, policy: Policy, progress: Progress) -> None:
+        self.tally, self.meter, self.policy, self.progress = tally, meter, policy, progress
+        self._gave_up: str | None = None
+        self._running: set[asyncio.Task[None]] = set()
+        self._finished = asyncio.Event()
+        self._crashes: int | None = 0  # None once any trial has ended in a score
+        self._unanswered, self._successes = 0, 0
+
+    @property
+    def stopped(self) -> str | None:
+        return self.meter.stopped or self._gave_up
+
+    async def run(self, runner: Runner) -> None:
+        """Run until the policy or the meter has had enough. Afterwards the tally has every trial of the grid."""
+        watching = asyncio.create_task(self._watch())
+        try:
+            self.meter.draining = True
+            await self._feed(runner)
+        finally:
+            self.meter.draining = False
+            watching.cancel()
+            self._cancel()
+            await asyncio.gather(*self._running, return_exceptions=True)
+        if self.meter.error:
+            raise self.meter.error
+        for slot in self.tally.grid.keys.keys() - self.tally.trials.keys():
+            job = self.tally.grid.job(slot)
+            if not (self.stopped and self.tally.stored(slot, job)):
+                self.tally.skip(slot, job, self.stopped or EARLY_STOP)
+
+    async def _feed(self, runner: Runner) -> None:
+        slots = self.meter.slots
+        while True:
+            await slots.take()
+            slot = None if self.stopped else self.policy.next()
+            if slot:
+                task = asyncio.create_task(self._trial(slot, runner))
+                self._running.add(task)
+                task.add_done_callback(self._done)
+                continue
+            slots.give()
+            if not self._running:
+                return
+            self._finished.clear()
+            await self._finished.wait()
+
+    async def _trial(self, slot: Slot, runner: Runner) -> None:
+        job, db, slots = self.tally.grid.job(slot), self.meter.work.db, self.meter.slots
+        await self._claim(slot, job.attempt_key)
+        try:
+            trial = self.tally.stored(slot, job, final=True) or await self._carry_out(slot, job, runner)
+        finally:
+            db.release(job.attempt_key)
+            slots.give(job.attempt_key)
+        self.policy.record(trial)
+        self.progress(trial, self.meter.budget.spent)
+
+    async def _claim(self, slot: Slot, key: str) -> None:
+        """An identical arm, or another sweep on this store, may be making this very attempt: wait for it."""
+        db, slots = self.meter.work.db, self.meter.slots
+        try:
+            while not db.claim(key):
+                slots.park(str(slot))
+                await asyncio.sleep(0.05 * (1 + slots.lent // 50))
+                await slots.resume(str(slot))
+                if self.stopped:
+                    raise Stopped
+        except BaseException:
+            slots.give(str(slot))
+            raise
+
+    async def _carry_out(self, slot: Slot, job: Job, runner: Runner) -> Trial:
+        failure = await runner(job)
+        if failure is None:
+            self._crashes = None
+            trial = self.tally.stored(slot, job)
+            assert trial is not None
+            return trial
+        self.meter.work.save_error(job.attempt_key, failure.traceback, failure.attempt)
+        if failure.reason == UNAVAILABLE:
+            self._unanswered = 1 + (self._unanswered if self._successes == self.meter.successes else 0)
+            self._successes = self.meter.successes
+            if self._unanswered >= OUTAGE:
+                self._gave_up = "outage"
+        elif self._crashes is not None:
+            self._crashes += 1
+            if self._crashes >= FIRST_CRASHES and slot not in self.tally.grid.stored:
+                self._gave_up = "crashes"
+        return self.tally.error(slot, job, failure.reason, failure.message)
+
+    def _done(self, task: asyncio.Task[None]) -> None:
+        self._running.discard(task)
+        self._finished.set()
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, Stopped):
+            self.meter.abort(error)
+
+    async def _watch(self) -> None:
+        await self.meter.given_up.wait()
+        self._cancel()
+
+    def _cancel(self) -> None:
+        for task in self._running:
+            task.cancel()

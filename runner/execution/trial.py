@@ -1,0 +1,110 @@
+"""The life of a trial: prepare, solve, record, score, record."""
+
+from __future__ import annotations
+
+import asyncio
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from runner.contracts import Scorer, traits_of
+from runner.errors import InputError, LimitReached, TransientError, TrialError
+from runner.execution.context import Desk, TrialContext
+from runner.execution.ledger import Failure, Job, Ledger
+from runner.execution.steps import Steps
+from runner.files import Changes
+from runner.records import Answer, Attempt, Score
+
+CRASH, UNAVAILABLE = "crash", "api_error"
+
+
+async def run_trial(job: Job, ledger: Ledger) -> Failure | None:
+    """Leave the job's attempt and score in the journal, or say why not. What stops the sweep is raised."""
+    desk = Desk(job.arm, job.task.view(), Steps(ledger, job.attempt_key, owner=job.attempt_key))
+    try:
+        attempt = await ledger.attempt(job.attempt_key)
+        if attempt is None:
+            async with _cleared(desk):
+                attempt = await _solve(job, desk)
+            await ledger.save_attempt(job.attempt_key, attempt)
+        first, *others = [await _score(job, attempt, scorer, ledger) for scorer in job.arm.scorers]
+        await ledger.save_score(job.score_key, _merged(first, others))
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        return _failure(error, desk.attempt(Answer(""), 0, {}))
+    return None
+
+
+async def _solve(job: Job, desk: Desk) -> Attempt:
+    arm = job.arm
+    ctx = TrialContext(desk, job.repeat, arm.effort, job.task if traits_of(arm.agent).oracle else None)
+    if job.task.failure:
+        return desk.attempt(Answer("", job.task.failure, failed=True), 0, {})
+    if arm.setup:
+        folder = await ctx.workspace()
+        for step in arm.setup:
+            await step.apply(folder)
+        folder.installed.update(await asyncio.to_thread(folder.snapshot))
+    changes: Changes = {}
+    try:
+        try:
+            answer = await arm.agent.solve(desk.task, ctx)
+        finally:
+            changes = await asyncio.to_thread(desk.folder.snapshot) if desk.folder else {}
+    except LimitReached as limit:
+        answer = Answer("", str(limit), failed=True)
+    if not isinstance(answer, Answer):
+        raise TypeError(f"{type(arm.agent).__name__}.solve must return a runner.Answer, not {type(answer).__name__}")
+    return desk.attempt(answer, ctx.seconds, changes)
+
+
+async def _score(job: Job, attempt: Attempt, scorer: Scorer, ledger: Ledger) -> Score:
+    desk = Desk(job.arm, job.task.view(), Steps(ledger, job.attempt_key, owner=""), attempt.changes)
+    async with _cleared(desk):
+        score = await scorer.score(job.task, attempt, TrialContext(desk, job.repeat, effort=None))
+    if score.status == "scored" and score.passed is None:
+        raise TypeError(f"{type(scorer).__name__}.score must say whether a scored trial passed")
+    return replace(
+        score,
+        passed=None if score.passed is None else bool(score.passed),
+        value=None if score.value is None else float(score.value),
+        metrics=desk.metrics | {name: float(value) for name, value in score.metrics.items()},
+        labels=desk.labels | dict(score.labels),
+        charges=desk.charges,
+    )
+
+
+def _merged(score: Score, secondary: list[Score]) -> Score:
+    for other in secondary:
+        score = replace(
+            score,
+            metrics={**other.metrics, **score.metrics},
+            labels={**other.labels, **score.labels},
+            charges=(*score.charges, *other.charges),
+            final=score.final and other.final,
+        )
+    return score
+
+
+@asynccontextmanager
+async def _cleared(desk: Desk) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        if desk.folder:
+            await asyncio.to_thread(desk.folder.remove)
+        if desk.steps.fatal:
+            raise desk.steps.fatal
+
+
+def _failure(error: BaseException, attempt: Attempt) -> Failure:
+    details = "".join(traceback.format_exception(error))
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TrialError):
+        return Failure(error.reason, error.detail, details, attempt)
+    if isinstance(error, TransientError):
+        return Failure(UNAVAILABLE, str(error), details, attempt)
+    return Failure(CRASH, f"{type(error).__name__}: {error}", details, attempt)

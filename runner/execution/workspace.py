@@ -1,0 +1,107 @@
+"""A trial's folder: where its commands run, and what has changed there."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from runner.contracts import Command, Environment, Output, Sandbox, TaskView
+from runner.errors import LimitReached
+from runner.files import Changes, File, Files, walk, write_tree
+
+MOST_CHANGED_BYTES = 256 * 2**20
+CACHES = ("__pycache__", ".pytest_cache")
+
+
+class Folder:
+    """Implements `Workspace`. It lies outside the user's project, so that nothing there applies to it."""
+
+    def __init__(self, task: TaskView, sandbox: Sandbox, hidden: Sequence[Path]) -> None:
+        self.environment = task.environment or Environment()
+        self.hidden = hidden
+        self.installed: set[str] = set()
+        self._sandbox = self.environment.sandbox or sandbox
+        self._files = task.files or {}
+        self._start: dict[str, tuple[int, ...]] = {}
+        parent = Path(tempfile.gettempdir()).resolve() / f"liftgate-{os.getuid()}"
+        parent.mkdir(mode=0o711, exist_ok=True)
+        self.root = Path(tempfile.mkdtemp(dir=parent))
+
+    def path(self, name: str) -> Path:
+        path = (self.root / name).resolve() if name and "\0" not in name else None
+        if path is None or not path.is_relative_to(self.root):
+            raise ValueError(f"{name!r} is not a path inside the workspace")
+        return path
+
+    async def run(self, command: Command) -> Output:
+        readable = (*self.environment.readable, *command.readable)
+        variables = {**self.environment.variables, **command.variables}
+        return await self._sandbox.run(replace(command, readable=readable, variables=variables), self.root, self.hidden)
+
+    def write(self, files: Changes) -> None:
+        write_tree(self.root, files)
+
+    def install(self, files: Files) -> None:
+        self.write(files)
+        for name in files:
+            folders = (str(folder) for folder in Path(name).parents[:-1])
+            self.installed.update(each for each in (name, *folders) if each == name or each not in self._start)
+
+    def snapshot(self) -> Changes:
+        changes: dict[str, File | None] = dict.fromkeys(self._start)
+        size = 0
+        for name, status in walk(self.root, _is_cache):
+            changes.pop(name, None)
+            # A task's own files are compared by content; a repository's thousands, as git does, by their status.
+            if name not in self._files and self._start.get(name) == _signature(status):
+                continue
+            size += status.st_size
+            if size > MOST_CHANGED_BYTES:
+                raise LimitReached("disk_limit")
+            if (file := _read(self.root / name, status.st_mode)) != self._files.get(name):
+                changes[name] = file
+        return changes
+
+    def restore(self, snapshot: Changes) -> None:
+        self.remove()
+        self.root.mkdir(mode=0o700)
+        if self.environment.populate:
+            self.environment.populate(self.root)
+        self.write(self._files)
+        self._start = {name: _signature(status) for name, status in walk(self.root, _is_cache)}
+        self.write(snapshot)
+
+    def remove(self) -> None:
+        if self.root.exists():
+            self.root.chmod(0o700)
+            for name, status in walk(self.root):
+                if stat.S_ISDIR(status.st_mode):
+                    (self.root / name).chmod(0o700)
+            shutil.rmtree(self.root, ignore_errors=True)
+
+
+def _is_cache(path: Path) -> bool:
+    return path.name in CACHES
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ino
+
+
+def _read(path: Path, mode: int) -> File | None:
+    """Pipes and sockets are not kept. What the agent has made unreadable is opened up again."""
+    if stat.S_ISLNK(mode):
+        return File(os.fsencode(path.readlink()), mode)
+    needed = 0o700 if stat.S_ISDIR(mode) else 0o400
+    if mode & needed != needed:
+        path.chmod(mode | needed)
+    if stat.S_ISDIR(mode):
+        return File(mode=mode)
+    return File(path.read_bytes(), mode) if stat.S_ISREG(mode) else None

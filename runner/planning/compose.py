@@ -1,0 +1,124 @@
+"""Hydra's part: from overrides to the points of the grid, as plain data. No DictConfig travels further."""
+
+from __future__ import annotations
+
+import copy
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from hydra.version import setbase
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from runner.errors import InputError, unknown
+from runner.folders import BUNDLED, conf_folders
+from runner.planning.overrides import check_size, checked, forced, unquoted
+from runner.records import Json
+
+ROOT = "liftgate"
+
+
+@dataclass(frozen=True)
+class Point:
+    """One Hydra job."""
+
+    overrides: Mapping[str, str]
+    choices: Mapping[str, str | None]  # the option chosen in each group
+    config: Json
+    option: Callable[[str, str], Json]  # reads any group's option
+
+
+def compose(overrides: Sequence[str], *, multirun: bool = True) -> list[Point]:
+    points: list[Point] = []
+
+    def launch(master: DictConfig, jobs: Sequence[Sequence[str]] | None = None) -> None:
+        if jobs is None:
+            raise InputError("Cells share one queue, so hydra/launcher cannot be changed. Use executor= instead.")
+        check_size(len(jobs))
+        # The last value of a key wins, which lets the command line replace an experiment's axis.
+        distinct = {tuple({_key(each): forced(each) for each in job}.values()): None for job in jobs}
+        points.extend(_point(hydra, master, job) for job in distinct)
+
+    with _hydra() as hydra, tempfile.TemporaryDirectory() as scratch:
+        ready = checked(overrides, hydra.config_loader, multirun=multirun)
+        hydra.multirun(ROOT, launch, [*ready, f"hydra.sweep.dir='{scratch}'"], with_log_configuration=False)
+    return points
+
+
+def describe(
+    overrides: Sequence[str], *, cfg: str | None, info: str | None, package: str | None, resolve: bool
+) -> None:
+    """Hydra's own `--cfg` and `--info`."""
+    with _hydra() as hydra:
+        ready = checked(overrides, hydra.config_loader, multirun=True)
+        if cfg:
+            hydra.show_cfg(ROOT, ready, cfg, package, resolve)
+        else:
+            hydra.show_info(info or "all", ROOT, ready, RunMode.MULTIRUN)
+
+
+@contextmanager
+def _hydra() -> Iterator[Hydra]:
+    """A Hydra of our own, which leaves alone the global one that a notebook may have set up."""
+    setbase("1.3")
+    search = create_config_search_path(f"file://{BUNDLED}")
+    for folder in conf_folders()[:-1]:
+        search.prepend("user", f"file://{folder}", anchor="main")
+    with _explained():
+        yield Hydra(ROOT, ConfigLoaderImpl(search))
+
+
+@contextmanager
+def _explained(where: str = "") -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*Defaults list is missing `_self_`")
+            yield
+    except OmegaConfBaseException as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{where}{error.full_key}: {cause}. For a literal ${{…}}, write \\${{…}}.") from error
+    except (HydraException, yaml.YAMLError, ValueError, OSError) as error:
+        message = f"{error} {error.__cause__ or ''}".partition("Config search path:")[0]
+        raise InputError(where + " ".join(message.split())) from error
+
+
+def _key(override: str) -> str:
+    return override.partition("=")[0].lstrip("+")
+
+
+def _point(hydra: Hydra, master: DictConfig, job: Sequence[str]) -> Point:
+    cfg = hydra.config_loader.load_sweep_config(master, list(job))
+    choices = dict(cfg.hydra.runtime.choices)
+    OmegaConf.set_struct(cfg, False)
+    del cfg["hydra"]
+    given = {_key(each): unquoted(each.partition("=")[2]) for each in job}
+    return Point(given, choices, _plain(cfg), partial(_option, hydra, cfg))
+
+
+def _option(hydra: Hydra, root: DictConfig, group: str, name: str) -> Json:
+    loader = cast(ConfigLoaderImpl, hydra.config_loader)
+    with _explained(f"conf/{group}/{name}.yaml: "):
+        found = loader.repository.load_config(f"{group}/{name}.yaml")
+        if found is None:
+            raise InputError(unknown(group.rpartition("/")[2], name, loader.get_group_options(group)))
+        node = found.config
+        if found.defaults_list:
+            whole = loader.load_configuration(f"{group}/{name}", [], RunMode.RUN, from_shell=False)
+            node = copy.deepcopy(OmegaConf.select(whole, group.replace("/", ".")))
+        node._set_parent(root)  # so that its interpolations see the job's config
+        return _plain(node)
+
+
+def _plain(node: Any) -> Json:
+    return cast(Json, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))

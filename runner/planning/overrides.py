@@ -1,0 +1,101 @@
+"""The command line's overrides, checked and put as Hydra needs them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, RangeSweep
+from hydra.errors import HydraException
+
+from runner.errors import InputError, unknown
+
+MOST_CELLS = 1000
+GROUPS = (
+    "arm",
+    "agent",
+    "model",
+    "prompt",
+    "benchmark",
+    "benchmark/scorer",
+    "gate",
+    "sandbox",
+    "executor",
+    "experiment",
+)
+_SECRET = re.compile(r"(?<![a-z])(key|token|secret|password)(_command)?['\"]?\s*[=:]", re.IGNORECASE)
+
+
+def forced(override: str) -> str:
+    """Hydra refuses a key that no YAML file lists, and takes any after a `+`. Planning checks keys itself."""
+    key = override.partition("=")[0].lstrip("+")
+    if key.startswith(("~", "hydra")) or ("/" in key and key not in GROUPS):
+        return override
+    return ("" if key in GROUPS else "++") + override.lstrip("+")
+
+
+def checked(overrides: Sequence[str], loader: ConfigLoader, *, multirun: bool) -> list[str]:
+    """Hydra stops at the first unknown option; this names them all."""
+    parser = OverridesParser.create(config_loader=loader)
+    parsed = [_parse(parser, override) for override in overrides]
+    sweeps = [each for each in parsed if each.is_sweep_override()]
+    if sweeps and not multirun and not any(each.key_or_group == "experiment" for each in parsed):
+        raise InputError(f"{sweeps[0].key_or_group} has several values. Add -m to sweep over them, or quote the value.")
+    check_size(math.prod(map(_size, sweeps)))
+    problems = [
+        unknown(each.key_or_group, option, known)
+        for each in parsed
+        if each.key_or_group in GROUPS and (known := loader.get_group_options(each.key_or_group))
+        for option in (each.sweep_string_iterator() if each in sweeps else [each.get_value_element_as_str()])
+        if unquoted(option) not in known and not each.is_delete()
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
+    return [str(each.input_line) for each in parsed]
+
+
+def check_size(cells: int) -> None:
+    if not 0 < cells <= MOST_CELLS:
+        raise InputError(f"The grid has {cells:,} cells; a sweep takes 1 to {MOST_CELLS:,}. Change the swept values.")
+
+
+def unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
+
+
+def redacted(setting: str) -> str:
+    """A `key=value` fit to be stored."""
+    if _SECRET.search(setting):
+        return setting.partition("=")[0] + "=(not stored)"
+    return re.sub(r"://[^/@\s]*@", "://", setting)
+
+
+def _parse(parser: OverridesParser, override: str) -> Override:
+    key, equals, value = forced(override).partition("=")
+    if not equals and not key.startswith("~"):
+        raise InputError(f"'{override}' is neither a command nor a KEY=VALUE override. See --help.")
+    if key == "++tasks" and value != "null":  # ids are text: Hydra would read 007 as 7
+        value = re.sub(r"'[^']*'|\"[^\"]*\"|[^\[\],\s][^\[\],]*", lambda found: _quoted(found[0].strip()), value)
+    # The shell has eaten the quotes round a name with brackets or accents, which Hydra's grammar needs.
+    for candidate in (value, *([] if value.startswith(("[", "{")) else [",".join(map(_quoted, value.split(",")))])):
+        try:
+            return parser.parse_overrides([key + equals + candidate])[0]
+        except HydraException:
+            continue
+    raise InputError(f"Cannot read the override {redacted(override)}. Check its brackets, and quote text with '…'.")
+
+
+def _quoted(text: str) -> str:
+    return "'" + unquoted(text).replace("'", "\\'") + "'"
+
+
+def _size(sweep: Override) -> int:
+    values = sweep.value()
+    if isinstance(values, RangeSweep):
+        return max(0, math.ceil((values.stop - values.start) / (values.step or 1)))
+    if not sweep.is_discrete_sweep():
+        raise InputError(f"{sweep.key_or_group} must be swept over a list, range() or glob().")
+    return len(list(sweep.sweep_string_iterator()))

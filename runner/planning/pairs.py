@@ -1,0 +1,140 @@
+"""Names the cells of a grid and pairs each with its baseline."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from runner.errors import InputError
+from runner.plan import Cell, Pair
+from runner.planning.cells import Draft
+from runner.planning.compose import Point
+
+DEFAULT_BASELINE = {"arm": "vanilla"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    cells: list[Cell]
+    pairs: list[Pair]
+    notes: list[str]
+
+
+def swept_keys(points: Sequence[Point]) -> list[str]:
+    keys = dict.fromkeys(key for point in points for key in point.overrides)
+    return [key for key in keys if len({point.overrides.get(key) for point in points}) > 1]
+
+
+def lay_out(points: Sequence[Point], drafts: Sequence[Draft], baseline: Any, *, enforce: bool) -> Layout:
+    swept = swept_keys(points)
+    same: dict[tuple[Any, ...], list[int]] = {}  # points that resolve to the same thing are one cell
+    for i, draft in enumerate(drafts):
+        cell = draft.cell
+        skill = draft.resolved["skill"]
+        same.setdefault((draft.resolved["arm"], skill, cell.arm.key, id(cell.suite), cell.repeats), []).append(i)
+    groups = list(same.values())
+    names = _names([([points[i] for i in group], drafts[group[0]]) for group in groups], swept)
+    cells = {name: replace(drafts[group[0]].cell, name=name) for name, group in zip(names, groups, strict=True)}
+    name_of = {i: name for name, group in zip(names, groups, strict=True) for i in group}
+    notes = [*_overridden(points, drafts), *_shared(list(cells.values()), len(points))]
+
+    wanted = _baseline(baseline)
+    places = [{key: _value(point, key) for key in (*swept, *wanted)} for point in points]
+    index = {tuple(place.values()): name_of[i] for i, place in enumerate(places)}
+    found = ((index.get(tuple((place | wanted).values())), name_of[i]) for i, place in enumerate(places))
+    pairs = list(dict.fromkeys(Pair(base, name) for base, name in found if base and base != name))
+    if problem := _unusable(pairs, cells, wanted, has_baseline=any(place | wanted == place for place in places)):
+        if enforce or (baseline is not None and not any(place | wanted == place for place in places)):
+            raise InputError(problem)
+        pairs = []
+        notes += [f"No verdict. {problem}"]
+    return Layout(list(cells.values()), pairs, notes)
+
+
+def _baseline(given: Any) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        return {str(key): _text(key, value) for key, value in given.items()}
+    if isinstance(given, list):
+        raise InputError("baseline must be an arm's name, or a map such as 'baseline={arm:vanilla,effort:medium}'.")
+    return DEFAULT_BASELINE if given is None else {"arm": str(given)}
+
+
+def _value(point: Point, key: str) -> str:
+    value: Any = point.config
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return point.choices.get(key) or _text(key, value)
+
+
+def _text(key: str, value: Any) -> str:
+    return str(PurePath(value)) if key == "skill" and isinstance(value, str) else str(value)
+
+
+def _unusable(pairs: list[Pair], cells: dict[str, Cell], wanted: dict[str, str], *, has_baseline: bool) -> str | None:
+    described = " ".join(f"{key}={value}" for key, value in wanted.items())
+    if not has_baseline:
+        return f"No cell has {described} to serve as the baseline. Add it to the sweep, or name one with baseline=."
+    if not pairs:
+        return f"Every cell is a baseline ({described}). Sweep another arm to compare with it."
+    for pair in pairs:
+        base, candidate = (cells[name].suite.tasks for name in pair)
+        if base is not candidate and _answers(base) != _answers(candidate):
+            raise InputError(
+                f"{pair.candidate} and its baseline {pair.baseline} have different tasks. "
+                "Name one benchmark.path for all cells, and do not sweep the task selection against the baseline."
+            )
+        if not any(task.split == "tuned" for task in base.values()):
+            return "Every selected task is in the holdout. Select more tasks, or set holdout=0."
+    return None
+
+
+def _answers(tasks: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: (task.split, task.expected) for name, task in tasks.items()}
+
+
+def _names(cells: Sequence[tuple[list[Point], Draft]], swept: Sequence[str]) -> list[str]:
+    """The arm, then the value of each swept key that matters to the cell: `add-low`."""
+
+    def name(points: list[Point], draft: Draft, *, short: bool) -> str:
+        words = [draft.resolved["arm"]]
+        for key in swept:
+            values = {point.overrides[key] for point in points}
+            if key == "skill" and draft.resolved[key] and short:
+                words.append(PurePath(str(draft.resolved[key])).stem)
+            elif key in draft.resolved:
+                words.append(None if key == "arm" else draft.resolved[key])
+            elif len(values) == 1:
+                label = key.rpartition(".")[2] if short else key
+                words.append(values.pop() if key in points[0].choices else f"{label}={values.pop()}")
+        return "-".join(filter(None, words))
+
+    short = [name(*cell, short=True) for cell in cells]
+    names = short if len(set(short)) == len(short) else [name(*cell, short=False) for cell in cells]
+    counts = Counter(names)
+    return [each if counts[each] == 1 else f"{each}-{i + 1}" for i, each in enumerate(names)]
+
+
+def _overridden(points: Sequence[Point], drafts: Sequence[Draft]) -> list[str]:
+    return [
+        f"The arm {draft.resolved['arm']} sets its own {key} ({value}), so {key}= does not apply to it."
+        for point, draft in zip(points, drafts, strict=True)
+        for key, value in draft.pinned.items()
+        if point.overrides.get(key, value) != value
+    ]
+
+
+def _shared(cells: Sequence[Cell], points: int) -> list[str]:
+    notes = []
+    if len(cells) < points:
+        notes.append(f"The grid's {points} points resolve to {len(cells)} distinct cell(s); each runs once.")
+    twins: dict[tuple[str, int], list[str]] = {}
+    for cell in cells:
+        twins.setdefault((cell.arm.key, id(cell.suite)), []).append(cell.name)
+    return notes + [
+        f"{' and '.join(names)} send identical requests, so they share their attempts."
+        for names in twins.values()
+        if len(names) > 1
+    ]

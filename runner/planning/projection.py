@@ -1,0 +1,48 @@
+"""What a sweep is likely to cost, before it has spent anything."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from runner.contracts import Task, traits_of
+from runner.plan import Cell
+from runner.usage import Charge, Price, Usage, total_cost
+
+REPLY_TOKENS = {"low": 150, "medium": 300, "high": 800, "xhigh": 1500, "max": 3000}
+TOOL_TURNS, TURN_TOKENS, TOOLS_TOKENS, JUDGE_TOKENS = 5, 500, 700, 600
+ASSUMPTIONS = (
+    "Projected from a cell's stored trials where it has some. Else from its prompts, with replies of "
+    f"{REPLY_TOKENS['low']} (low) to {REPLY_TOKENS['max']:,} (max) tokens, and {TOOL_TURNS} turns with tools."
+)
+
+
+def project(
+    cell: Cell, to_run: Sequence[Task], to_score: Sequence[Task], history: Sequence[float], prices: Mapping[str, Price]
+) -> float | None:
+    """Dollars for the attempts and the judge's calls that are not stored yet; None where a price is unknown."""
+    if history:
+        attempts: float | None = sum(history) / len(history) * len(to_run)
+    else:
+        attempts = total_cost(_attempt(cell, task, prices) for task in to_run)
+    if not cell.judges:
+        return attempts
+    calls = sum(traits_of(scorer).calls for scorer in cell.arm.scorers)
+    usages = (Usage(JUDGE_TOKENS + len(task.prompt) // 4, REPLY_TOKENS["low"]) for task in to_score)
+    judged = total_cost(Charge(cell.judges[0].name, usage).cost(prices) for usage in usages)
+    return total_cost((attempts, None if judged is None else judged * calls))
+
+
+def _attempt(cell: Cell, task: Task, prices: Mapping[str, Price]) -> float | None:
+    arm, traits = cell.arm, traits_of(cell.arm.agent)
+    models = [model for model, _ in cell.models if not any(model is judge for judge in cell.judges)] or [arm.model]
+    if not traits.calls_model or task.failure:
+        return 0.0
+    texts = [arm.prompt.system, arm.prompt.before, arm.prompt.after, task.prompt, *(task.documents or {}).values()]
+    tokens = sum(map(len, [*texts, arm.skill.body if arm.skill else ""])) // 4 + traits.prompt_tokens
+    reply, turns = REPLY_TOKENS[arm.effort], max(1, len(task.steps))
+    if task.files is not None or task.tools:
+        tokens, turns = tokens + TOOLS_TOKENS, turns * TOOL_TURNS
+    later = (Usage(0, reply, tokens + TURN_TOKENS * turn, TURN_TOKENS) for turn in range(turns - 1))
+    usages = [Usage(tokens, reply), *later]
+    cost = total_cost(Charge(m.name, usage, batch=m.takes("batch")).cost(prices) for m in models for usage in usages)
+    return None if cost is None else cost * traits.calls / len(models)

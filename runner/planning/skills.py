@@ -1,0 +1,67 @@
+"""Reads a skill: one file, or a folder with a SKILL.md."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from runner.contracts import Delivery, Skill
+from runner.errors import InputError
+from runner.files import File, read_tree, walk
+from runner.folders import in_conf
+from runner.reading import read_text
+
+MAIN = "SKILL.md"
+MOST_BYTES = 50 * 2**20
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+
+
+def locate(name: str) -> Path:
+    """A SKILL.md stands for its folder, unless that is the project itself."""
+    given = Path(name).expanduser()
+    path = given if given.exists() else in_conf(name)
+    if path is None:
+        raise InputError(f"The skill {name} is neither in the working directory nor in conf/. Check its path.")
+    own_folder = path.name.upper() == MAIN.upper() and not Path.cwd().is_relative_to(path.absolute().parent.resolve())
+    return (path.absolute().parent if own_folder else path).resolve()
+
+
+def read_skill(path: Path, delivery: Delivery, withheld: Sequence[Path]) -> Skill:
+    """Nothing in `withheld` is delivered or hashed: skills often keep their answers inside their own folder."""
+    files: dict[str, File] = {}
+    main = path
+    if path.is_dir():
+        main = next((each for each in sorted(path.iterdir()) if each.name.upper() == MAIN.upper()), path / MAIN)
+        if not main.is_file():
+            raise InputError(f"The skill folder {path} has no {MAIN}. Add one, or name the skill's file.")
+
+        def skip(each: Path) -> bool:
+            return each == main or each in withheld or each.name.startswith(("mlflow.db", ".env", ".venv"))
+
+        if sum(status.st_size for _, status in walk(path, lambda each: skip(each) or each.name == ".git")) > MOST_BYTES:
+            raise InputError(f"The skill folder {path} holds over {MOST_BYTES >> 20} MB. Keep only the skill in it.")
+        files = read_tree(path, skip)
+    text = read_text(main)
+    front = _FRONT_MATTER.match(text)
+    header, body = (_header(front[1]), text[front.end() :].strip()) if front else ({}, text.strip())
+    if not body:
+        raise InputError(f"The skill {main} is empty. Write its instructions, or use arm=vanilla.")
+    # The file's name is no part of identity, so it must not reach the model either.
+    name = re.sub(r"[^\w.-]+", "-", header.get("name", "")).strip("-.") or "skill"
+    description = header.get("description") or body.splitlines()[0].lstrip("# ")
+    return Skill(name, description, body, {MAIN: File(main.read_bytes()), **files}, delivery)
+
+
+def _header(text: str) -> dict[str, str]:
+    """Field by field, since real descriptions often hold a colon that makes the whole invalid YAML."""
+    header = {}
+    for key, value in re.findall(r"^(name|description):(.*(?:\n[ \t]+.*|\n(?=\n[ \t]))*)", text, re.MULTILINE):
+        try:
+            parsed = yaml.safe_load(f"{key}:{value}")[key]
+        except yaml.YAMLError:
+            parsed = value
+        header[key] = " ".join((parsed if isinstance(parsed, str) else value).split())
+    return header
