@@ -9,19 +9,18 @@ import sys
 
 from runner.errors import InputError
 from runner.outputs import tracking
-from runner.outputs.tracking import address
 
 HOST = "127.0.0.1"  # MLflow has no login, and a local store holds private transcripts
 
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="liftgate ui", description="Start MLflow's UI on this folder's sweeps.")
-    parser.add_argument("--port", type=int, default=address.UI_PORT, help="default: %(default)s")
+    parser.add_argument("--port", type=int, default=tracking.UI_PORT, help="default: %(default)s")
     port = parser.parse_args(argv).port
-    if server := address.server():
+    if server := tracking.server():
         print(f"Sweeps are logged to the server in MLFLOW_TRACKING_URI. Open {server}")
         return 0
-    if (path := address.database()) and not path.exists():
+    if (path := tracking.database()) and not path.exists():
         raise InputError(f"There is no {path}. Run a sweep in this folder first, or `liftgate sync` for stored ones.")
     _check_free(port)
     try:
@@ -38,7 +37,7 @@ def main(argv: list[str]) -> int:
         # It needs no other program. Given `docker` it would call the daemon, and its assistant would pick up `claude`.
         "PATH": "",
         "MLFLOW_DISABLE_TELEMETRY": "true",
-        "MLFLOW_BACKEND_STORE_URI": address.uri(),  # not an argument: it may hold a password
+        "MLFLOW_BACKEND_STORE_URI": tracking.uri(),  # not an argument: it may hold a password
     }
     options = ["--host", HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts", "--log-level critical"]
     # MLflow takes this process's place, so signals reach it and its exit code is ours.

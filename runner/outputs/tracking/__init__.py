@@ -12,14 +12,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from runner.outputs.tracking import address
-from runner.outputs.tracking.address import target
+from runner.outputs.tracking.address import UI_PORT, database, redact, server, target, uri
 from runner.results import Sweep
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-__all__ = ["Logged", "TrackingError", "log", "prepare", "target"]
+__all__ = ["UI_PORT", "Logged", "TrackingError", "database", "log", "prepare", "server", "target", "uri"]
 
 # MLflow's own defaults wait minutes for a server that has gone. Here `sync` is the patient retry.
 _DEFAULTS = {
@@ -101,4 +100,4 @@ def _cause(error: BaseException) -> str:
     """The innermost error says what happened (connection refused); the outer ones repeat the request."""
     while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
         error = inner
-    return " ".join(address.redact(str(error)).split())[:300] or type(error).__name__
+    return " ".join(redact(str(error)).split())[:300] or type(error).__name__

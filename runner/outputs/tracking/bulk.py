@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from mlflow.entities import Span, TraceInfo
 from mlflow.store.tracking.dbmodels.models import (
@@ -28,9 +29,9 @@ from runner.records import Json
 TOTALS = (*trace_analytics.TOKEN_COLUMN_BY_KEY.values(), *trace_analytics.COST_COLUMN_BY_KEY.values())
 
 
-def write(store: SqlAlchemyStore, experiment: str, traces: Sequence[Trace]) -> None:
-    artifacts = store.get_experiment(experiment).artifact_location
-    rows: defaultdict[type, list[Json]] = defaultdict(list)  # in the order that the foreign keys need
+def write(store: SqlAlchemyStore, experiment: int, traces: Sequence[Trace]) -> None:
+    artifacts = store.get_experiment(str(experiment)).artifact_location
+    rows: defaultdict[Any, list[Json]] = defaultdict(list)  # in the order that the foreign keys need
     for trace in traces:
         info, owner = trace.info, {"request_id": trace.info.trace_id}
         tags = {
@@ -39,26 +40,26 @@ def write(store: SqlAlchemyStore, experiment: str, traces: Sequence[Trace]) -> N
             "mlflow.trace.spansLocation": "TRACKING_STORE",
         }
         metadata = {**info.trace_metadata, "mlflow.trace.infoFinalized": "true"}
-        rows[SqlTraceInfo].append({**owner, **_info(info), "trace_name": tags.pop("mlflow.traceName")})
+        rows[SqlTraceInfo].append({**owner, **_info(info, experiment), "trace_name": tags.pop("mlflow.traceName")})
         rows[SqlTraceTag] += [{**owner, "key": name, "value": value} for name, value in tags.items()]
         rows[SqlTraceMetadata] += [
             {**owner, "key": name, "value": value}
             for name, value in metadata.items()
             if name not in trace_analytics.PROMOTED_TRACE_METADATA_KEYS
         ]
-        rows[SqlAssessments] += _assessments(info)
-        rows[SqlSpan] += [_span(span, int(experiment)) for span in trace.spans]
+        rows[SqlAssessments] += _assessments(info, experiment)
+        rows[SqlSpan] += [_span(span, experiment) for span in trace.spans]
     with store.ManagedSessionMaker(read_only=False) as session:
         for model, values in rows.items():
             if values:
                 session.execute(insert(model.__table__), values)
 
 
-def _info(info: TraceInfo) -> Json:
+def _info(info: TraceInfo, experiment: int) -> Json:
     totals = trace_analytics.analytics_columns_from_metadata(info.trace_metadata)
     return {
         **{column: totals.get(column) for column in TOTALS},
-        "experiment_id": int(info.experiment_id),
+        "experiment_id": experiment,
         "timestamp_ms": info.request_time,
         "execution_time_ms": info.execution_duration,
         "status": info.state.value,
@@ -68,8 +69,8 @@ def _info(info: TraceInfo) -> Json:
     }
 
 
-def _assessments(info: TraceInfo) -> list[Json]:
-    place = {"experiment_id": int(info.experiment_id), "trace_timestamp_ms": info.request_time}
+def _assessments(info: TraceInfo, experiment: int) -> list[Json]:
+    place = {"experiment_id": experiment, "trace_timestamp_ms": info.request_time}
     return [{**vars(SqlAssessments.from_mlflow_entity(each)), **place} for each in info.assessments]
 
 

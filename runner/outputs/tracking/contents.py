@@ -50,7 +50,7 @@ def title(sweep: Sweep) -> str:
 
 def parent(sweep: Sweep, pages: Pages) -> Contents:
     cells = [{**cell, "run_id": pages.cells[cell["name"]]} for cell in sweep.summary["cells"]]
-    summary = {**sweep.summary, "cells": cells}
+    summary = {**sweep.summary, "cells": cells, "run_id": pages.parent}
     verdicts, experiment = summary["verdicts"], summary["experiment"] or {}
     text = markdown.summary(_as_shown(sweep))
     drawn = {"differences.svg": plots.differences(summary), "frontier.svg": plots.frontier(summary)}

@@ -85,8 +85,8 @@ def _update(client: MlflowClient, run: Run, new: Contents) -> None:
     """Send what differs from the run as it stands, and its artifacts."""
     run_id, old, now = run.info.run_id, run.data, int(time.time() * 1000)
     # MLflow cannot remove a metric or change a parameter. params.json is always current.
-    gone = {name: contents.absent(name) for name in old.metrics if name not in new.metrics}
-    metrics = [Metric(name, x, now, 0) for name, x in (gone | new.metrics).items() if _differ(x, old.metrics.get(name))]
+    values = {**{name: contents.absent(name) for name in old.metrics}, **new.metrics}
+    metrics = [Metric(name, x, now, 0) for name, x in values.items() if _differ(x, old.metrics.get(name))]
     params = [
         Param(key(name), cut(value, MAX_PARAM_VAL_LENGTH, "params.json"))
         for name, value in new.params.items()

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from mlflow.entities import AssessmentSource, Feedback, Span, TraceInfo, TraceLocation, TraceState
+from mlflow.entities import Assessment, AssessmentSource, Feedback, Span, TraceInfo, TraceLocation, TraceState
 
 from runner.outputs.privacy import USAGE
 from runner.outputs.tracking.names import NAME_LENGTH, key
@@ -65,7 +65,7 @@ def build(trace_id: str, row: Json, sweep: Sweep, cell: CellResult, experiment: 
     return Trace(info, [node.span(trace_id) for node in nodes])
 
 
-def _feedback(trace_id: str, row: Json) -> list[Feedback]:
+def _feedback(trace_id: str, row: Json) -> list[Assessment]:
     if row["status"] != "scored":
         return []
     why = "\n\n".join(filter(None, [row["reason"], row.get("detail")]))[:10_000] or None
@@ -119,7 +119,7 @@ def _tree(root: _Node, events: list[Json]) -> list[_Node]:
         return stages[path]
 
     def add(event: Json, kind: str, inputs: object, outputs: object) -> None:
-        name = event.get("name", event["role"])
+        name = event.get("name") or event["role"]
         node = _Node(name, kind, clock, clock + event.get("seconds", 0), stage(event.get("stage", "")))
         node.failed = event.get("error", False)
         node.attributes = {"mlflow.spanInputs": inputs, "mlflow.spanOutputs": outputs}

@@ -28,7 +28,7 @@ def connect() -> Iterator[MlflowClient]:
     uri, path = address.uri(), address.database()
     if not path:
         _knock(uri)
-    with FileLock(f"{path}.lock" if path else Path("mlruns", "tracking.lock")), ExitStack() as stack:
+    with FileLock(Path(path.parent if path else "", "mlruns", "mlflow.lock")), ExitStack() as stack:
         if path:
             _create(path)
         store = TracingClient(uri).store

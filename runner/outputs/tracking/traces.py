@@ -53,7 +53,7 @@ class Traces:
 
     def _flush(self) -> None:
         if address.database() and not MLFLOW_SQL_TRACE_ROLLUPS_ENABLED.get():  # rollups need more rows
-            bulk.write(self.store, self.experiment, self.batch)
+            bulk.write(self.store, int(self.experiment), self.batch)
         else:
             for trace in self.batch:
                 self.store.start_trace(trace.info)

@@ -1,0 +1,2 @@
+_target_: runner.cli.sync.main
+help: Log stored sweeps that have not reached MLflow
