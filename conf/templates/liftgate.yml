@@ -1,0 +1,132 @@
+# Gates each pull request that changes a skill. Save it as .github/workflows/liftgate.yml, set the values under
+# `env`, and add the repository secret ANTHROPIC_API_KEY. Liftgate's docs/ci.md explains the rest.
+name: liftgate
+
+on:
+  pull_request:
+  push:
+    branches: [main] # the base branch: its runs pay for the baseline, which every pull request then restores
+
+permissions:
+  contents: read
+
+concurrency:
+  group: liftgate-${{ github.ref }} # queued, not cancelled: a run keeps what it paid for only if it ends
+
+env:
+  # Where pip gets Liftgate: git+https://HOST/OWNER/liftgate@COMMIT. Set it here or as a repository variable.
+  LIFTGATE_SOURCE: ${{ vars.LIFTGATE_SOURCE }}
+  SKILL: skills/my-skill # the skill's file or folder
+  TASKS: tasks.csv
+  BENCHMARK: file # or folder, or skill_evals
+  MODEL: sonnet
+  BUDGET: 5 # US dollars a run; a hard stop
+  # An edit need not gain anything, but must do no clear harm.
+  EDITED_SKILL_GATE: no_harm
+  # A new skill must beat having none. `default` also lets through about a quarter of useless skills. Change it to
+  # `strict` from about 300 tasks, where that promotes a true 10-point gain over 80% of the time; on 30 tasks it
+  # promotes almost nothing. `liftgate power --tasks N` gives the figures for your suite.
+  NEW_SKILL_GATE: default
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 2 # a pull request is checked out as a merge, whose first parent is the base branch
+          persist-credentials: false
+
+      - name: See what changed
+        id: change
+        run: |
+          skill=${SKILL%/}
+          at() { git cat-file -e "$1:$skill" 2>/dev/null; }
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then
+            kind=baseline
+          elif ! at HEAD && ! at HEAD^1; then
+            echo "::error::There is no $skill on either branch. Set SKILL in this workflow."
+            exit 2
+          elif ! at HEAD; then
+            kind=removed
+          elif ! at HEAD^1; then
+            kind=new
+          elif git diff --quiet HEAD^1 HEAD -- "$skill" ":(exclude)$skill/evals"; then
+            kind=unchanged
+          else
+            kind=edited
+          fi
+          echo "kind=$kind" >> "$GITHUB_OUTPUT"
+          if [ "$kind" = unchanged ] || [ "$kind" = removed ]; then
+            echo "The skill is $kind, so there is nothing to gate and no model was called." >> "$GITHUB_STEP_SUMMARY"
+          else
+            echo "sweep=true" >> "$GITHUB_OUTPUT"
+          fi
+
+      - uses: actions/setup-python@v5
+        if: steps.change.outputs.sweep
+        with:
+          python-version: "3.12"
+
+      - name: Install Liftgate
+        if: steps.change.outputs.sweep
+        run: |
+          if [ -z "$LIFTGATE_SOURCE" ]; then
+            echo "::error::Set LIFTGATE_SOURCE to Liftgate's git URL, in this workflow or as a repository variable."
+            exit 2
+          fi
+          python -m pip install "liftgate @ $LIFTGATE_SOURCE"
+
+      - name: Restore the journal
+        if: steps.change.outputs.sweep
+        uses: actions/cache/restore@v4
+        with:
+          path: mlruns
+          key: liftgate-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: liftgate-
+
+      - name: Run the sweep
+        id: sweep
+        if: steps.change.outputs.sweep
+        timeout-minutes: 100 # less than the job's, which leaves time to save the journal
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          KIND: ${{ steps.change.outputs.kind }}
+        run: |
+          skill=${SKILL%/}
+          sweep() {
+            liftgate -m "benchmark=$BENCHMARK" "benchmark.path='$TASKS'" "model=$MODEL" "budget=$BUDGET" \
+              tracking.enabled=false out=liftgate-report "$@"
+          }
+          case $KIND in
+            baseline)
+              if [ -e "$skill" ]; then sweep arm=skill "skill='$skill'"; else sweep arm=vanilla; fi
+              ;;
+            new)
+              sweep arm=vanilla,skill "skill='$skill'" "gate=$NEW_SKILL_GATE" gate.enforce=true
+              ;;
+            edited)
+              git worktree add --quiet --detach base-branch HEAD^1
+              sweep arm=skill "skill='base-branch/$skill','$skill'" "baseline={skill:'base-branch/$skill'}" \
+                "gate=$EDITED_SKILL_GATE" gate.enforce=true
+              ;;
+          esac
+
+      - name: Save the journal
+        if: always() && steps.change.outputs.sweep && steps.sweep.outcome != 'skipped'
+        uses: actions/cache/save@v4
+        with:
+          path: mlruns
+          key: liftgate-${{ github.run_id }}-${{ github.run_attempt }}
+
+      - name: Keep the report
+        if: always() && steps.change.outputs.sweep && steps.sweep.outcome != 'skipped'
+        uses: actions/upload-artifact@v4
+        with:
+          name: liftgate-report-${{ github.run_attempt }}
+          path: liftgate-report
+          if-no-files-found: ignore
