@@ -140,4 +140,5 @@ def test_setup_installs_once_and_the_sandbox_only_reads_it(sweep, task, write):
     write("install.sh", "echo No such package; exit 4")
     result = sweep(*FOLDER, "agent=oracle", "benchmark.setup=sh install.sh")
     assert result.code == 2
-    assert "exit code 4. No such package" in result.text
+    assert "exit code 4" in result.text
+    assert "No such package" in result.text
