@@ -52,7 +52,9 @@ def read_text(path: str | Path, *, formats: str = "UTF-8") -> str:
 
 
 def read_json(path: str | Path) -> Any:
-    return parse_json(read_text(path), str(path))
+    if not (text := read_text(path)).strip():
+        raise InputError(f"{path} is empty.")
+    return parse_json(text, str(path))
 
 
 def parse_json(text: str, source: str, *, line: int = 1, parse_float: Callable[[str], Any] | None = None) -> Any:

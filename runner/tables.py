@@ -198,7 +198,7 @@ def _tabs(path: Path) -> dict[str, list[Line]]:
 
     data = io.BytesIO(read_bytes(path))
     check_size(path, sum(member.file_size for member in zipfile.ZipFile(data).infolist()))
-    tabs = {}
+    tabs: dict[str, list[Line]] = {}
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
         for tab in openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets:
             if tab.sheet_state == "visible":

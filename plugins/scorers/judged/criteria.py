@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 import re
 from collections.abc import Sequence
@@ -72,7 +73,7 @@ def parse_rubric(data: Any, source: str) -> Rubric:
         return Rubric(_criteria(data, source), pass_threshold=Fraction(1), all_or_nothing=True)
     if not isinstance(data, dict):
         raise InputError(f'{source}: a rubric has the form {{"criteria": [{{"text": "…"}}]}}.')
-    _known_keys(data, ["criteria", "pass_threshold", "required_gate", "name", "description"], source)
+    _refuse_misspelt(data, ["criteria", "pass_threshold", "required_gate"], source)
     shares = {key: _number(data[key], key, source, 1) for key in ("pass_threshold", "required_gate") if key in data}
     return Rubric(_criteria(data.get("criteria"), source), **shares)  # type: ignore[arg-type]
 
@@ -91,7 +92,7 @@ def _criteria(entries: Any, source: str) -> list[Criterion]:
 
 
 def _criterion(entry: dict[str, Any], where: str) -> Criterion:
-    _known_keys(entry, ["text", "weight", "required", "id", "name"], where)
+    _refuse_misspelt(entry, ["text", "weight", "required"], where)
     text, required = entry.get("text"), entry.get("required", False)
     if not isinstance(text, str) or not text.strip():
         raise InputError(f"{where}: 'text' must be a sentence.")
@@ -103,12 +104,12 @@ def _criterion(entry: dict[str, Any], where: str) -> Criterion:
 def _number(value: Any, key: str, where: str, most: float) -> Fraction:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most or value == math.inf:
         bounds = "from 0 to 1" if most == 1 else "of 0 or more"
-        raise InputError(f"{where}: {key!r} must be a number {bounds}, not {value!r}.")
+        raise InputError(f"{where}: {key!r} must be a bare number {bounds}, not {value!r}.")
     return Fraction(str(value))
 
 
-def _known_keys(entry: dict[str, Any], known: Sequence[str], where: str) -> None:
-    """A misspelt `required` or `weight` would change the verdict without a word."""
+def _refuse_misspelt(entry: dict[str, Any], known: Sequence[str], where: str) -> None:
+    """A misspelt `required` or `weight` would change the verdict without a word. Other keys are the user's notes."""
     for key in entry:
-        if key not in known and not key.startswith(("_", "$")):
+        if key not in known and difflib.get_close_matches(key.lower(), known, cutoff=0.7):
             raise InputError(f"{where}: {unknown('key', key, known)}")

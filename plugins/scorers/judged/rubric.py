@@ -24,6 +24,7 @@ from runner import (
     TrialError,
     read_json,
 )
+from runner.plugins.models.caching import BREAKPOINT
 from runner.plugins.scorers.judged.blind import Blind
 from runner.plugins.scorers.judged.criteria import Rubric, parse_rubric, read_mark
 from runner.plugins.scorers.judged.evidence import QUOTED, Evidence, ask, gather, json_object
@@ -60,7 +61,7 @@ class Grade:
 async def grade(rubric: Rubric, evidence: Evidence, judge: Context) -> Grade:
     """The calls run in turn, so that each can read the material from the provider's prompt cache."""
     *images, material = evidence.blocks()
-    shared = [*images, material | {"cache_control": {"type": "ephemeral"}}]
+    shared = [*images, material | BREAKPOINT if len(rubric.criteria) > 1 else material]
     system = f"{SYSTEM}\n{MET_OR_NOT if rubric.all_or_nothing else GRADED}"
     marks, replies = [], []
     for criterion in rubric.criteria:
