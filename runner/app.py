@@ -54,8 +54,8 @@ def run(plan: Plan) -> Json:
         meter = Meter(journal.work, grid.sweep_id, plan.prices, budget, plan.concurrency)
         journal.begin(meter.sweep, started, plan.command)
         grid.begin()
-        totals = {cell["name"]: cell["trials"] for cell in ahead["cells"]}
-        outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals)), meter.interrupt)
+        totals, stored = ({cell["name"]: cell[key] for cell in ahead["cells"]} for key in ("trials", "stored"))
+        outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals, stored)), meter.interrupt)
 
         result = conclude(grid, outcome, meter, journal, started)
         journal.save(result)
@@ -106,7 +106,7 @@ def metered(
 
     async def run_work() -> T:
         desk = Desk(arm, TaskView(name, ""), Steps(meter, name, owner=""))
-        async with ready([(arm.model, None)], meter):
+        async with ready([(arm.model, None)], (), meter):
             return await work(TrialContext(desk, 0, effort=None))
 
     with Journal.open() as journal:

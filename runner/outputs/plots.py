@@ -200,7 +200,7 @@ def _escape(text: str) -> str:
     return html.escape(figures.printable(text))
 
 
-def _tag(name: str, inner: str = "", **attributes: float | str) -> str:
+def _tag(name: str, inner: str = "", /, **attributes: float | str) -> str:
     values = {key: value if isinstance(value, str) else round(value, 2) for key, value in attributes.items()}
     written = "".join(f' {key.replace("_", "-")}="{value}"' for key, value in values.items())
     return f"<{name}{written}>{inner}</{name}>"

@@ -25,6 +25,7 @@ LINE_SECONDS = 15  # between plain lines, at first; a long sweep writes them les
 @dataclass(slots=True)
 class _Tally:
     total: int
+    stored: int  # these take no time and no money, and mostly come first
     done: int = 0
     passed: int = 0
     errors: int = 0
@@ -43,10 +44,14 @@ class _Tally:
         self.cost = None if self.cost is None or trial.cost_usd is None else self.cost + trial.cost_usd
 
     @property
+    def left(self) -> int:
+        return self.total - max(self.done, self.stored)
+
+    @property
     def cost_left(self) -> float | None:
-        if self.done >= self.total:
+        if not self.left:
             return 0.0
-        return self.cost / self.ran * (self.total - self.done) if self.ran and self.cost is not None else None
+        return self.cost / self.ran * self.left if self.ran and self.cost is not None else None
 
     @property
     def so_far(self) -> str:
@@ -55,8 +60,8 @@ class _Tally:
 
 
 class _Board:
-    def __init__(self, totals: Mapping[str, int]) -> None:
-        self.cells = {name: _Tally(total) for name, total in totals.items()}
+    def __init__(self, totals: Mapping[str, int], stored: Mapping[str, int]) -> None:
+        self.cells = {name: _Tally(total, stored.get(name, 0)) for name, total in totals.items()}
         self.spent = 0.0
         self.started = time.monotonic()
         self.next_line = self.started + LINE_SECONDS
@@ -74,12 +79,13 @@ class _Board:
 
     def status(self) -> str:
         cells = self.cells.values()
-        done, total, ran = (sum(getattr(cell, name) for cell in cells) for name in ("done", "total", "ran"))
+        done, total, left = (sum(getattr(cell, name) for cell in cells) for name in ("done", "total", "left"))
+        ran = sum(max(0, cell.ran - cell.stored) for cell in cells)
         parts = [f"{done:,}/{total:,} trials", f"{dollars(self.spent)} spent"]
         if cost_left := total_cost(cell.cost_left for cell in cells):
             parts.append(f"about {dollars(cost_left)} to go")
-        if ran and done < total:
-            parts.append(f"about {duration(max(10, (time.monotonic() - self.started) / ran * (total - done)))} left")
+        if ran and left:
+            parts.append(f"about {duration(max(10, (time.monotonic() - self.started) / ran * left))} left")
         return ", ".join(parts)
 
     def draw(self) -> Group:
@@ -95,9 +101,9 @@ class _Board:
 
 
 @contextmanager
-def live(totals: Mapping[str, int]) -> Iterator[Progress]:
-    """`totals` has, for each cell, the number of trials that will be reported."""
-    board = _Board(totals)
+def live(totals: Mapping[str, int], stored: Mapping[str, int] | None = None) -> Iterator[Progress]:
+    """`totals` has, for each cell, the number of trials that will be reported, the `stored` ones included."""
+    board = _Board(totals, stored or {})
     console = terminal.console(stderr=True)
     if not sys.stderr.isatty() or console.is_dumb_terminal:
         yield board.record_and_log

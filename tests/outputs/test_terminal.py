@@ -95,3 +95,11 @@ def test_progress_in_a_log_is_occasional_plain_lines(monkeypatch, capsys):
     out, err = capsys.readouterr()
     assert err.startswith("1/8 trials, $0.25 spent, about $1.75 to go")
     assert out == "" and "\x1b" not in err
+
+
+def test_stored_trials_count_as_neither_speed_nor_cost_to_come(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0)
+    with progress.live({"[b]a": 8, "old": 100}, {"[b]a": 4, "old": 100}) as report:
+        finish(report)
+    err = capsys.readouterr().err
+    assert "about $1.00 to go" in err and " left" not in err
