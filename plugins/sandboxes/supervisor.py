@@ -18,7 +18,7 @@ PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 SIGKILL, SIGPIPE, SIGXFSZ = 9, 13, 25
 STARTED = 3  # the descriptor on which the command says that its sandbox was set up
 TICK = 0.05
-PATIENCE = 4  # on a busy machine, a command gets up to this many times its timeout by the wall clock
+PATIENCE = 10  # on a busy machine, a command gets up to this many times its timeout by the wall clock
 
 libc = ctypes.CDLL(None)
 
