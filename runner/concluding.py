@@ -49,7 +49,8 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
     finding = plan.analysis.analyse(sweep) if plan.analysis else None
     if finding:
         verdict = finding.verdict and (finding.verdict if finished else "INCOMPLETE")
-        summary["experiment"] = {"name": plan.experiment, **asdict(finding), "verdict": verdict}
+        name = plan.experiment or type(plan.analysis).__name__.lower()
+        summary["experiment"] = {"name": name, **asdict(finding), "verdict": verdict}
     if not (finding and finding.verdict):
         tried = _tried(plan, cells, journal)
         summary["verdicts"] = decide(cells, plan.pairs, plan.rule, seed=plan.seed, tried=tried)

@@ -15,7 +15,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from runner import Call, Effort, Feature, InputError, Json, Reply, Request, Traits
 from runner.plugins.models.batches import Batches
-from runner.plugins.models.caching import Warmup, with_breakpoints
+from runner.plugins.models.caching import Warmup, with_breakpoints, without_breakpoints
 from runner.plugins.models.endpoint import Connections, caveats, settle_address
 from runner.plugins.models.messages import Streamed
 from runner.plugins.models.providers import PROVIDERS, cloud_failure, connect, model_names
@@ -137,7 +137,7 @@ class Anthropic:
             output["format"] = {"type": "json_schema", "schema": transform_schema(request.schema)}
         if output:
             body["output_config"] = output
-        return self.extra_body | (with_breakpoints(body) if self.cache else body)
+        return self.extra_body | (with_breakpoints(body) if self.cache else without_breakpoints(body))
 
 
 class Connection:

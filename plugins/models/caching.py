@@ -30,6 +30,17 @@ def with_breakpoints(body: Json) -> Json:
     return marked
 
 
+def without_breakpoints(body: Json) -> Json:
+    """Drops those that a caller set itself, as the rubric scorer does."""
+
+    def plain(content: str | list[Json]) -> str | list[Json]:
+        if isinstance(content, str):
+            return content
+        return [{key: value for key, value in block.items() if key not in BREAKPOINT} for block in content]
+
+    return body | {"messages": [message | {"content": plain(message["content"])} for message in body["messages"]]}
+
+
 def _mark(content: str | list[Json]) -> list[Json]:
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     return [*blocks[:-1], blocks[-1] | BREAKPOINT]

@@ -36,6 +36,7 @@ class Failure:
     message: str
     traceback: str
     attempt: Attempt  # as far as it got
+    unanswered: bool = False  # a call ran out of tries, which counts towards an outage
 
 
 @dataclass(frozen=True, slots=True)

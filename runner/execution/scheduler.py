@@ -8,7 +8,6 @@ from runner.execution.executors import Runner
 from runner.execution.ledger import Job, Stopped
 from runner.execution.meter import Meter
 from runner.execution.tally import Tally
-from runner.execution.trial import UNAVAILABLE
 from runner.plan import Policy, Slot
 from runner.results import EARLY_STOP, Progress, Trial
 
@@ -96,7 +95,7 @@ class Scheduler:
             assert trial is not None
             return trial
         self.meter.work.save_error(job.attempt_key, failure.traceback, failure.attempt)
-        if failure.reason == UNAVAILABLE:
+        if failure.unanswered:
             self._unanswered = 1 + (self._unanswered if self._successes == self.meter.successes else 0)
             self._successes = self.meter.successes
             if self._unanswered >= OUTAGE:

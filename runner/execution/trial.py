@@ -104,7 +104,7 @@ def _failure(error: BaseException, attempt: Attempt) -> Failure:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TrialError):
-        return Failure(error.reason, error.detail, details, attempt)
+        return Failure(error.reason, error.detail, details, attempt, isinstance(error.__cause__, TransientError))
     if isinstance(error, TransientError):
-        return Failure(UNAVAILABLE, str(error), details, attempt)
+        return Failure(UNAVAILABLE, str(error), details, attempt, unanswered=True)
     return Failure(CRASH, f"{type(error).__name__}: {error}", details, attempt)
