@@ -172,7 +172,7 @@ class Call(Protocol):
         """Store a handle on work that the provider has accepted, such as a batch's id."""
 
     def waiting(self) -> AbstractAsyncContextManager[None]:
-        """Inside this the trial holds no slot, and its clock stands still."""
+        """The trial lends its slot until the call returns, and inside this its clock stands still."""
 
 
 Feature = Literal["tools", "images", "temperature", "batch"]

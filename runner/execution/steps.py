@@ -29,6 +29,7 @@ class Try:
     charges: list[Charge] = field(default_factory=list)
     reusable: bool = True
     waited: float = 0.0
+    parked: bool = False
 
     async def hold(self, ticket: str | None) -> None:
         self.ticket = ticket
@@ -37,11 +38,12 @@ class Try:
     @asynccontextmanager
     async def waiting(self) -> AsyncIterator[None]:
         started = time.monotonic()
-        await self.ledger.park(self.step.trial)
+        if not self.parked:
+            self.parked = True
+            await self.ledger.park(self.step.trial)
         try:
             yield
         finally:
-            await self.ledger.resume(self.step.trial)
             self.waited += time.monotonic() - started
 
 
@@ -76,6 +78,15 @@ class Steps:
         if stored is not None:
             return stored, True
         call = Try(self.ledger, step, step.key, ticket)
+        try:
+            return await self._settle(call, act, retry), False
+        finally:
+            # Only now: the trials that took the slots meanwhile may be waiting for this call's share of the budget.
+            if call.parked:
+                await self.ledger.resume(step.trial)
+
+    async def _settle(self, call: Try, act: Callable[[Try], Awaitable[Json]], retry: int | None) -> Json:
+        step = call.step
         started, clock = time.time(), time.monotonic()
         try:
             result = await act(call)
@@ -91,7 +102,7 @@ class Steps:
         await self.ledger.finish(step, result if call.reusable else None, call.charges)
         if not call.reusable:
             self._seen[step.key.partition(".")[0]] -= 1  # the retry takes this step's place
-        return result, False
+        return result
 
 
 def _pause(error: TransientError, tried: int) -> float:
