@@ -3,3 +3,4 @@ defaults:
   - scorer: python_tests
   - _self_
 _target_: runner.plugins.benchmarks.folder.Folder
+secondary: [behaviour]

@@ -1,0 +1,1 @@
+"""How an agent worked on a coding task, whether or not it solved it."""
