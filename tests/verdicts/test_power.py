@@ -50,7 +50,7 @@ def test_how_often_no_harm_promotes(margin, percents):
 )
 def test_the_computed_chance_is_that_of_the_gate_itself(settings):
     def endings(prefix, n):
-        for wins, losses in ((wins, losses) for wins in range(n + 1) for losses in range(n + 1 - wins)):
+        for wins, losses in ((w, lost) for w in range(n + 1) for lost in range(n + 1 - w)):
             ways = math.comb(n, wins) * math.comb(n - wins, losses)
             before = {f"{prefix}{i}": wins <= i < wins + losses for i in range(n)}
             after = {f"{prefix}{i}": i < wins for i in range(n)}
