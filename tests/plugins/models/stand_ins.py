@@ -1,0 +1,99 @@
+"""Loopback stand-ins for Bedrock, Vertex AI and Chat Completions, and a way to call a model without a sweep."""
+
+import asyncio
+import base64
+import json
+import struct
+import zlib
+from urllib.parse import unquote
+
+from runner import Request
+from runner.execution.steps import Try
+from tests.mock_api import MockApi, error_of, events_of, http
+
+
+def question(text="What is 1 + 2?", **more):
+    return Request([{"role": "user", "content": text}], **{"effort": "low"} | more)
+
+
+def complete(model, request=None):
+    """One try at a plain call, which has no use for a ledger."""
+    return closing(model, model.complete(request or question(), Try(None, None, "key", None)))
+
+
+def closing(model, work):
+    async def run():
+        try:
+            return await work
+        finally:
+            await model.close()
+
+    return asyncio.run(run())
+
+
+def frame(headers, payload):
+    """One message of an AWS event stream."""
+    head = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in headers.items()
+    )
+    body = json.dumps(payload).encode()
+    prelude = struct.pack(">II", len(head) + len(body) + 16, len(head))
+    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + head + body
+    return message + struct.pack(">I", zlib.crc32(message))
+
+
+class Bedrock(MockApi):
+    async def route(self, method, path, headers, body):
+        _, _, model, action = path.split("/")
+        assert action == "invoke-with-response-stream"
+        reply, message = await self.call(body | {"model": unquote(model)})
+        if reply.status != 200:
+            return http(reply.status, {"message": reply.message or "mock failure"})
+        frames = (
+            frame({":message-type": "exception", ":exception-type": reply.error}, {"message": "mock failure"})
+            if event["type"] == "error"
+            else frame(
+                {":message-type": "event", ":event-type": "chunk"},
+                {"bytes": base64.b64encode(json.dumps(event).encode()).decode()},
+            )
+            for event in events_of(message, reply)
+        )
+        return http(200, b"".join(frames), {"content-type": "application/vnd.amazon.eventstream"})
+
+
+class Vertex(MockApi):
+    async def route(self, method, path, headers, body):
+        model, _, action = unquote(path).rpartition("/")[2].partition(":")
+        assert action == "streamRawPredict"
+        return await self.messages(body | {"model": model})
+
+
+class Chat(MockApi):
+    async def route(self, method, path, headers, body):
+        assert path == "/v1/chat/completions"
+        if self.key and headers["authorization"] != f"Bearer {self.key}":
+            return http(401, error_of(401, f"Incorrect API key provided: {headers['authorization'][:14]}***"))
+        reply, message = await self.call(body)
+        if reply.status != 200:
+            return self.refuse(reply)
+        deltas = [delta for index, block in enumerate(message["content"]) for delta in self.deltas(index, block)]
+        chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+        if reply.error:
+            chunks.append({"error": {"type": reply.error, "message": "mock failure"}})
+        elif not reply.cut:
+            finish = {"end_turn": "stop", "tool_use": "tool_calls"}.get(message["stop_reason"], message["stop_reason"])
+            usage = {"prompt_tokens": 10, "completion_tokens": 5} if reply.usage is None else reply.usage
+            chunks += [{"choices": [{"delta": {}, "finish_reason": finish}]}, {"choices": [], "usage": usage}]
+        return http(200, "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n")
+
+    def deltas(self, index, block):
+        if block["type"] == "thinking":
+            return [{"reasoning_content": block["thinking"]}]
+        if block["type"] == "text":
+            return [{"content": block["text"][:3]}, {"content": block["text"][3:]}]
+        arguments = json.dumps(block["input"])
+        return [
+            {"tool_calls": [{"index": index, "id": block["id"], "function": {"name": block["name"]}}]},
+            *({"tool_calls": [{"index": index, "function": {"arguments": part}}]} for part in arguments),
+        ]
