@@ -9,7 +9,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ import yaml
 from runner import Context, InputError, Json, Request, Task, read_json, read_text
 from runner.plugins.answers import code_block
 from runner.plugins.benchmarks.file import DRAFTED, TaskFile, question_id
-from runner.plugins.benchmarks.skill_evals import SkillEvals
+from runner.plugins.benchmarks.skill_evals import FILES_NOTE, SkillEvals
 from runner.plugins.model_flags import add_model_flags, with_model
 from runner.plugins.scorers.judged.evidence import json_object
 
@@ -115,7 +115,7 @@ def _checked(out: Path, suite: Suite) -> Path:
 
 def _evals(path: Path) -> Suite:
     evals = SkillEvals(path)
-    tasks = evals.tasks()
+    tasks = [replace(task, prompt=task.prompt.partition(FILES_NOTE)[0]) for task in evals.tasks()]
     inputs = {name for task in tasks for name in task.attachments}
 
     def complete(draft: Json) -> bool:

@@ -14,6 +14,7 @@ from runner.plugins.benchmarks.file import DRAFTED, question_id
 from runner.reading import check_size
 
 KEYS_READ = "'evals', a list in which each entry has 'prompt' and 'expectations', 'assertions' or 'expected_output'"
+FILES_NOTE = "\n\nInput files, in the working directory: "
 OWN_CHECKS = {"scorers", "must_include"}  # to grade by `expected_output` instead would pass these over in silence
 
 
@@ -25,7 +26,8 @@ class SkillEvals:
     def traits(self) -> Traits:
         shown = [task.id for task in self._tasks if any(Path(name).name == "SKILL.md" for name in task.files or ())]
         note = f"The files of task {some(shown)} include SKILL.md, so the baseline sees the skill too."
-        return Traits(operational=["path"], hidden=[self.file], notes=[note] if shown else [])
+        hidden = self.file.parent if self.file.parent.name == "evals" else self.file
+        return Traits(operational=["path"], hidden=[hidden], notes=[note] if shown else [])
 
     @property
     def file(self) -> Path:
@@ -76,7 +78,7 @@ class SkillEvals:
         files = {name: file for given in _listed(entry.get("files")) for name, file in self._read(given, where).items()}
         return Task(
             id_ or question_id(prompt.strip()),
-            prompt.strip(),
+            prompt.strip() + (FILES_NOTE + some(files, 30) if files else ""),
             files=files,
             attachments=list(files),
             expected=criteria,

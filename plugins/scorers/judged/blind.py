@@ -58,7 +58,8 @@ class Blind:
     def _path(self) -> re.Pattern[str]:
         assert self.skill
         folder = rf"skills?/{re.escape(self.skill.name)}(?![\w-])/?(?:SKILL\.md)?"
-        return re.compile(rf"(?<![\w./~-])[\w./~-]*?(?:{folder}|SKILL\.md)")
+        any_main = "" if "skill" in self.public.lower() else r"|SKILL\.md"  # the task may be to write one
+        return re.compile(rf"(?<![\w./~-])[\w./~-]*?(?:{folder}{any_main})")
 
     def _pieces(self, texts: Iterable[str]) -> list[str]:
         """Lines and sentences, the longest first."""

@@ -34,10 +34,11 @@ class Judge:
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         reply, reference = attempt.answer.text, str(task.expected)
         if not reply.strip():
-            return Score(False, reason="no_answer")
+            return Score(False, reason="no_answer", metrics={"judge_score": 0})
         shown = reply if self.keep_quotes else Blind(ctx.skill, f"{task.prompt}\n{reference}").work(reply)
         correct, reason = await self.decide(task.prompt, reference, shown, ctx)
-        metrics = {"skill_text_cut": float(shown != reply)} if ctx.skill else {}
+        # As a secondary scorer it is seen only through its metrics.
+        metrics = {"judge_score": float(correct)} | ({"skill_text_cut": float(shown != reply)} if ctx.skill else {})
         return Score(correct, reason=None if correct else "wrong_answer", detail=reason, metrics=metrics)
 
     async def decide(self, question: str, reference: str, reply: str, ctx: Context) -> tuple[bool, str]:

@@ -112,7 +112,7 @@ class RubricScorer:
         evidence = gather(task, attempt, blind, images=self.model.takes("images"), keep_quotes=self.keep_quotes)
         if not attempt.answer.text.strip() and not {"tool_calls", "files_produced"} & set(evidence.data):
             nothing = Grade(rubric, [Fraction(0)] * len(rubric.criteria), ["There is no reply."] * len(rubric.criteria))
-            return Score(False, 0.0, "no_answer", detail=_detail(nothing))
+            return Score(False, 0.0, "no_answer", detail=_detail(nothing), metrics={"rubric_score": 0})
         if reference:
             evidence.data["reference_answer"] = reference
         graded = await grade(rubric, evidence, ctx.child("judge", model=self.model, effort=self.effort))
@@ -120,13 +120,13 @@ class RubricScorer:
         if None in graded.marks:
             unread = graded.replies[graded.marks.index(None)]
             raise TrialError("judge_error", f"The judge's reply cannot be read: {unread[:200]!r}")
-        passed = rubric.verdict(graded.marks) == "PASS"
+        passed, value = rubric.verdict(graded.marks) == "PASS", float(rubric.score(graded.marks) or 0)
         return Score(
             passed,
-            float(rubric.score(graded.marks) or 0),
+            value,
             None if passed else "veto" if rubric.vetoes(graded.marks) else "criteria_unmet",
             detail=_detail(graded),
-            metrics={"skill_text_cut": float(evidence.cut)} if ctx.skill else {},
+            metrics={"rubric_score": value} | ({"skill_text_cut": float(evidence.cut)} if ctx.skill else {}),
         )
 
     def _rubric(self, task: Task) -> Rubric:

@@ -64,7 +64,7 @@ async def _graded(rubric: Rubric, evidence: Evidence, ctx: Context) -> Json:
     }
 
 
-def _one(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], float | None]:
+def _one(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], float]:
     if not (arguments.task or "").strip():
         raise InputError("rubric-grade needs --task, the text of what was asked.")
     if arguments.cell:
@@ -75,7 +75,7 @@ def _one(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], flo
     return [result], spent
 
 
-def _stored(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], float | None]:
+def _stored(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], float]:
     sweep = runner.load(None if arguments.sweep == "last" else arguments.sweep)
     trials = _selected(sweep, arguments.cell, arguments.task)
     results: dict[int, Json] = {}

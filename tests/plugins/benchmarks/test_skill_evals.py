@@ -82,7 +82,7 @@ def test_ids_extra_keys_missing_files_and_any_language_are_read_as_usual(evals):
     assert [(task.id, task.prompt, list(task.files)) for task in tasks] == [
         ("0", "整理账本", []),
         ("1", "Résume", []),
-        ("b", "p", ["evals/files/ledger.csv"]),
+        ("b", "p\n\nInput files, in the working directory: evals/files/ledger.csv", ["evals/files/ledger.csv"]),
     ]
 
 

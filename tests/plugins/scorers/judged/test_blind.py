@@ -76,3 +76,8 @@ def test_the_judge_can_read_office_files_and_see_images():
     evidence = shown(Attempt(Answer(""), changes={name: File(data) for name, data in made.items()}), None)
     assert list(evidence.data["files_produced"].values())[:2] == ["R&D\ngrew", "Sheet Sheet\ntotal\t=1+2"]
     assert (evidence.data["images_attached"], len(evidence.images)) == (["c.png"], 1)
+
+
+def test_a_skill_that_the_task_asks_for_is_work_and_stays():
+    assert Blind(SKILL, public="Write me a skill.").work("See new/SKILL.md") == "See new/SKILL.md"
+    assert Blind(SKILL, public="Sum it up.").work("See new/SKILL.md") == "See "

@@ -80,3 +80,15 @@ def test_a_judged_benchmark_never_falls_back_to_the_local_model(sweep):
     run = sweep(*JUDGED)
     assert run.code == 2
     assert "ANTHROPIC_API_KEY" in run.text
+
+
+def test_as_a_secondary_scorer_it_adds_a_metric_and_changes_no_pass(sweep, api):
+    api.respond = replying(lambda body: "Surely within a week.")
+    (cell,) = sweep(*JUDGED[:2], "benchmark.secondary=[judge]").summary["cells"]
+    assert (cell["passed"], cell["metrics"]["judge_score"]) == (0, 1)
+
+
+def test_an_outage_of_the_judge_stops_the_sweep_as_an_outage(sweep, sums, api):
+    api.respond = lambda body: 529
+    run = sweep(*sums(60), "agent=oracle", "benchmark/scorer=judge", "benchmark.scorer.model={use:sonnet,retries:1}")
+    assert (run.code, run.summary["stopped"]) == (3, "outage")

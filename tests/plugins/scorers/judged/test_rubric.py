@@ -95,3 +95,10 @@ def test_as_a_scorer_an_unreadable_mark_is_an_error(sweep, sums, marks):
     marks["Is brief"] = "I would rather not."
     run = sweep(*sums(1), "benchmark/scorer=rubric", "benchmark.scorer.path=rubric.json")
     assert (run.code, run.trials[0]["reason"], run.trials[0]["passed"]) == (3, "judge_error", None)
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_the_material_is_cached_across_criteria_unless_caching_is_off(cli, api, marks, cache):
+    cli(*GRADE, "--answer", "Sorry! " * 500, "--effort", "low", f"model.cache={cache}")
+    assert ["cache_control" in body["messages"][0]["content"][0] for body in api.requests] == [cache] * 3
+    assert api.requests[0]["output_config"] == {"effort": "low"}
