@@ -19,7 +19,7 @@ MOST_RUN, LEAST_AGREEMENT, MOST_FALSE = 0.25, 0.99, 0.025
 
 
 def replay(differences, seed):
-    """The shares of tasks read and at most started, whether the full run agrees, and whether it was promoted."""
+    """The shares of tasks read and run, whether the full run agrees, and whether it was promoted."""
     watch = Watch(len(differences), seed=seed)
     while not watch.done:
         watch.add(differences[watch.read])
@@ -54,9 +54,7 @@ def main():
         "no effect (signs shuffled)": measure(pairs, options.pairs, rng, no_effect=True),
     }
     print(f"{len(systems)} systems, {len(sheet.rows)} tasks, {options.pairs} pairs a row\n")
-    print(
-        "| Pairs | Tasks read | Tasks run, at most | Same verdict as the full run | Promoted |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Pairs | Tasks read | Tasks run | Same verdict as the full run | Promoted |\n|---|--:|--:|--:|--:|")
     for name, shares in rows.items():
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |")
     (_, run, agreement, _), _, (*_, false) = rows.values()

@@ -104,6 +104,8 @@ def transfer_gate(
     held_out = any(task in side.holdout for side in (first, second) for task in side.tasks)
     if problems := rules.problems(rule, holdout=held_out, spell=rules.as_flag):
         raise InputError(" ".join(problems))
+    if baseline_arm and treatment_arm and baseline_arm != treatment_arm:
+        baseline_name, treatment_name = baseline_name or baseline_arm, treatment_name or treatment_arm
     first, second = (
         replace(first, name=baseline_name or first.name),
         replace(second, name=treatment_name or second.name),

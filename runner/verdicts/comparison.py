@@ -124,7 +124,11 @@ class Paired:
             if (first := self._spent(self.baseline, field)) and (second := self._spent(self.candidate, field)):
                 ones = [1.0] * self.n
                 columns = [first, ones, second, ones, first, passes[0], second, passes[1]]
-                found[measure] = _amounts(first, second, passes, statistics.ratio_intervals(columns, self.seed))
+                totals = [
+                    math.fsum(getattr(each, field) for task in self.ids for each in side.tasks[task])
+                    for side in self._sides
+                ]
+                found[measure] = _amounts(first, second, passes, totals, statistics.ratio_intervals(columns, self.seed))
         return found
 
     @property
@@ -185,12 +189,13 @@ def _amounts(
     first: Sequence[float],
     second: Sequence[float],
     passes: Sequence[Sequence[float]],
+    totals: Sequence[float],
     intervals: Sequence[statistics.Interval | None],
 ) -> Json:
     found: Json = {}
-    for name, amounts, passed in zip(("baseline", "treatment"), (first, second), passes, strict=True):
-        total = math.fsum(amounts)
-        found[name] = {"total": total, "per_task": total / len(amounts), "per_pass": _over(total, math.fsum(passed))}
+    for name, amounts, passed, total in zip(("baseline", "treatment"), (first, second), passes, totals, strict=True):
+        once = math.fsum(amounts)  # every task tried once
+        found[name] = {"total": total, "per_task": once / len(amounts), "per_pass": _over(once, math.fsum(passed))}
     for unit, interval in zip(("per_task", "per_pass"), intervals, strict=True):
         ratio = _over(found["treatment"][unit], found["baseline"][unit])
         found[f"ratio_{unit}"] = ratio

@@ -120,7 +120,7 @@ def inspect_log(log: Json, source: str) -> Results:
 
 
 def _inspect_sample(sample: Json) -> Entry:
-    scores = {}
+    scores: Json = {}
     for scorer, score in (sample.get("scores") or {}).items():
         value = score["value"]
         parts = {f"{scorer}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {scorer: value}

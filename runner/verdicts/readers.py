@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -60,6 +62,7 @@ def read_instances(path: Path) -> list[str]:
         sheet = read_table(path)
         named = sheet.find("id", names=["instance id"]) or sheet.need("id")
         ids = [_id(row, named) for row in sheet.rows]
+    ids = list(map(_composed, ids))
     if not ids:
         raise InputError(f"{path} lists no instance.")
     _check_unique(str(path), [(task, None) for task in ids], "Keep one of each")
@@ -139,7 +142,13 @@ def _table(sheet: Sheet, pick: Pick) -> Results | Side:
         )
         for row in sheet.rows
     ]
-    return Results(entries)
+    unread = [
+        f"{row.where}: {row.text(column)[:30]!r} is not a plain number, so {column} is unknown."
+        for column in (columns["usd"], columns["tokens"], columns["seconds"])
+        for row in sheet.rows
+        if row.text(column) and _amount(row.text(column)) is None
+    ]
+    return Results(entries, notes=unread[:1])
 
 
 def _own_trials(sheet: Sheet, pick: Pick) -> Side:
@@ -177,7 +186,7 @@ def _side(results: Results, name: str, pick: Pick) -> Side:
         raise InputError(f"{name} is empty. Give at least one result.")
     arms = {entry.arm for entry in results.entries}
     arm = "" if arms == {""} and not pick.arm else _choose("arm", pick.arm, arms, name, pick.arm_flag)
-    entries = [entry for entry in results.entries if entry.arm == arm]
+    entries = [replace(entry, id=_composed(entry.id)) for entry in results.entries if entry.arm == arm]
     scores = {score for entry in entries for score in entry.scores}
     wanted = pick.metric or results.main_score
     # A plain list or map has one score with no name, so --metric is meant for the other side.
@@ -238,10 +247,17 @@ def _amount(text: str) -> float | None:
 
 
 def _number(text: str) -> float | None:
+    """A decimal comma is understood, but for the likes of 1,234, which could be either."""
+    text = unicodedata.normalize("NFKC", text)
     try:
-        return float(text)
+        return float(text if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) else text.replace(",", "."))
     except ValueError:
         return None
+
+
+def _composed(task: str) -> str:
+    """macOS may write é as two characters, and the id looks the same either way."""
+    return unicodedata.normalize("NFC", task)
 
 
 def _id(row: Row, column: str) -> str:

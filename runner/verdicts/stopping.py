@@ -103,11 +103,12 @@ class _Race:
     blind: bool = False  # its trials are graded later or never, so there is nothing to stop on
 
     def next_task(self) -> str | None:
-        if self.blind or not self.watch.done:
-            allowed = len(self.tuned) if self.blind else min(len(self.tuned), self.watch.next_look + LOOK_AHEAD)
-            if self.started < allowed:
-                self.started += 1
-                return self.tuned[self.started - 1]
+        # The look-ahead is run even after a stop. Which trials run then depends on results alone, not on timing or
+        # concurrency, so the same command again makes no call.
+        look = self.watch.read if self.watch.done else self.watch.next_look
+        if self.started < len(self.tuned) and (self.blind or self.started < look + LOOK_AHEAD):
+            self.started += 1
+            return self.tuned[self.started - 1]
         if not (self.blind or self.watch.passed):
             return None
         place = max(0, self.started - len(self.tuned))

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from runner.verdicts.wording import chance
+
 FILES = {
     "old.json": '{"a": false, "b": false, "c": true}',
     "new.json": '{"c": true, "b": false, "a": true}',
@@ -164,3 +166,10 @@ def test_power_says_what_a_suite_can_show(cli):
     assert round(found["promotes"]["strict"]["gain"], 3) == 0.004
     assert "about 157 paired tasks" in cli("power").text
     refused(cli("power", "--gain", 10), "--gain", "0.1 is ten points")
+
+
+def test_the_documented_promotion_rates_are_what_power_prints(cli):
+    page = (Path(__file__).parents[2] / "docs" / "verdicts.md").read_text()
+    for tasks in (30, 100, 300):
+        for rule, chances in cli("power", "--tasks", tasks, "--json").json["promotes"].items():
+            assert f"| `{rule}` | {tasks} | {' | '.join(map(chance, chances.values()))} |" in page

@@ -68,6 +68,14 @@ def test_partial_scores_are_taken_only_on_request(write):
     assert runner.compare({"a": 0, "b": 1}, path, graded=True)["delta"] == 0.125
 
 
+def test_decimal_commas_and_decomposed_accents_read_the_same_and_a_doubtful_cost_is_named(write):
+    old = write("old.csv", "id,passed,cost\ncaf\u00e9,1,0.5\n")
+    found = runner.compare(old, write("new.csv", "id;passed;cost\ncafe\u0301;1;0,125\n"), paired=True)
+    assert found["cost"]["ratio_per_task"] == 0.25
+    found = runner.compare(old, write("new.csv", "id;passed;cost\ncaf\u00e9;1;1,234\n"), paired=True)
+    assert found["cost"] is None and "line 2: '1,234' is not a plain number" in found["notes"][0]
+
+
 def test_two_outcome_columns_need_a_choice(write):
     path = write("r.csv", "id,passed,score\na,1,0\n")
     with pytest.raises(InputError, match=r"'passed', 'score'.*--metric"):

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 from pytest import approx
@@ -154,13 +155,13 @@ def test_a_rule_that_cannot_work_is_named(settings, holdout, repeats, named):
     assert named in problem
 
 
-def run_early(*cells, pairs=None, newest_first=False):
-    """Drives the policy with unlimited concurrency, and returns the cells as the engine would record them."""
+def run_early(*cells, pairs=None, newest_first=False, concurrency=1000):
+    """Drives the policy, and returns the cells as the engine would record them."""
     whole = {(trial.cell, trial.task_id): trial for cell in cells for trial in cell}
     splits = {cell[0].cell: {trial.task_id: trial.split for trial in cell} for cell in cells}
     pairs = pairs or [Pair(cells[0][0].cell, cell[0].cell) for cell in cells[1:]]
     policy, given, flying = EarlyStop(pairs, splits, EARLY, 0), [], []
-    while flying := flying + [slot[:2] for slot in iter(policy.next, None)]:
+    while flying := flying + [slot[:2] for slot in islice(iter(policy.next, None), concurrency - len(flying))]:
         given.append(flying.pop(-1 if newest_first else 0))
         policy.record(whole[given[-1]])
     assert len(given) == len(set(given))
@@ -184,6 +185,11 @@ def test_a_clear_gain_stops_early_whatever_order_the_trials_finish_in():
     assert (first["verdict"], first["evidence"], first["holdout"]["n"]) == ("PROMOTE", "significant", 40)
     assert max(ran(cell) for cells in runs for cell in cells) <= first["tuned"]["n"] + LOOK_AHEAD <= 100
     assert "biased away from zero" in text(first)
+
+
+def test_the_same_trials_run_at_any_concurrency_so_a_rerun_pays_nothing():
+    cells = noisy("a", 0.5), noisy("b", 0.1), noisy("c", 0.75)
+    assert run_early(*cells, concurrency=1) == run_early(*cells, concurrency=16) == run_early(*cells)
 
 
 def test_a_hopeless_candidate_stops_without_its_holdout_while_the_baseline_serves_the_other():
