@@ -49,7 +49,7 @@ def _show(sweep: Json) -> None:
     verdicts = {verdict["candidate"]: verdict["verdict"] for verdict in summary["verdicts"]}
     columns: dict[str, sections.Column] = {
         "cell": lambda cell: cell["name"],
-        "passed": lambda cell: f"{cell['passed']:,}/{cell['trials']:,}",
+        "passed": sections.passed,
         "pass rate": lambda cell: figures.percent(cell["pass_rate"]),
         "not scored": sections.others,
         "cost": lambda cell: figures.dollars(cell["cost_usd"]),

@@ -17,6 +17,7 @@ LONGEST_BLOCK = 2000
 OUTCOMES = {"pass": "bold green", "fail": "bold red"}
 TITLES = {"assistant": "bold blue", "tool": "bold cyan", "error": "bold red"}
 BODIES = {"system": "dim", "thinking": "dim italic", "arguments": "cyan", "error": "red"}
+MARGINS = {"thinking": "~ ", "arguments": "> "}  # so that they stand apart without colour too
 
 
 def main(argv: list[str]) -> int:
@@ -131,6 +132,7 @@ def _show_trial(sweep: Sweep, cell: CellResult, trial: Trial, full: bool) -> Non
             terminal.show_line(title, TITLES.get(kind, "bold"))
         cut |= not full and len(text) > LONGEST_BLOCK
         if text:
-            terminal.show_text(text if full else transcript.shortened(text, LONGEST_BLOCK), BODIES.get(kind, ""))
+            shown = text if full else transcript.shortened(text, LONGEST_BLOCK)
+            terminal.show_text(shown, BODIES.get(kind, ""), MARGINS.get(kind, "  "))
     if cut:
         terminal.say("\nLong text was shortened. Add --full to see all of it.")

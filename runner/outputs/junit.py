@@ -46,7 +46,7 @@ def _verdict(verdict: Json) -> _Case:
 
 def _cell(cell: Json, lines: Sequence[str]) -> _Case:
     incomplete = cell["errors"] or cell["pending"] or cell["skipped"] > cell["reasons"].get(EARLY_STOP, 0)
-    parts = [f"passed {cell['passed']} of {cell['trials']}", sections.others(cell)]
+    parts = [f"passed {sections.passed(cell)}", sections.others(cell)]
     message = ", ".join([*filter(None, parts), f"cost {figures.dollars(cell['cost_usd'])}"])
     return _Case(cell["name"], "error" if incomplete else None, message, lines)
 

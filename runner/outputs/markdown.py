@@ -61,7 +61,7 @@ def _verdict(verdict: Json) -> str:
 
 
 def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"{'  ' * line.startswith(' ')}- {escape(line.strip())}" for line in lines)
+    return "\n".join(f"- {escape(line.strip())}" for line in lines)
 
 
 def _table(table: Table) -> str:

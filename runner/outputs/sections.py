@@ -58,6 +58,11 @@ def explanation(verdict: Json) -> list[str]:
     return list(verdict.get("lines") or verdict["reasons"])
 
 
+def passed(cell: Json) -> str:
+    """Out of the trials that the pass rate counts: the scored ones and the errors."""
+    return f"{cell['passed']:,}/{cell['trials'] - cell['pending'] - cell['unscored'] - cell['skipped']:,}"
+
+
 def others(cell: Json) -> str:
     """The cell's trials that were not scored."""
     parts = [counted(cell["errors"], "error")] if cell["errors"] else []
@@ -109,7 +114,7 @@ def _results(cells: Sequence[Json]) -> Table:
         cells,
         {
             "cell": lambda cell: cell["name"],
-            "passed": lambda cell: f"{cell['passed']:,}/{cell['trials']:,}",
+            "passed": passed,
             "pass rate": lambda cell: percent(cell["pass_rate"]),
             "95% interval": lambda cell: figures.interval(cell["interval"]),
             "not scored": others,
@@ -173,8 +178,8 @@ def _measures(cells: Sequence[Json]) -> Table:
         means = [figures.number(cell["metrics"][name]) if name in cell["metrics"] else "" for cell in cells]
         rows += [[f"mean {name}", *means]] if name != SKILL_OPENED else []
     if any(cell["mean_turns"] for cell in cells):
-        rows.append(["mean turns", *(figures.number(cell["mean_turns"]) for cell in cells)])
-        rows.append(["mean time", *(figures.duration(cell["mean_seconds"]) for cell in cells)])
+        for name, key, write in (("turns", "mean_turns", figures.number), ("time", "mean_seconds", figures.duration)):
+            rows.append([f"mean {name}", *("" if cell[key] is None else write(cell[key]) for cell in cells)])
     return Table("Trials", ["", *(cell["name"] for cell in cells)], rows)
 
 

@@ -45,9 +45,9 @@ def show_line(text: str = "", style: str = "", indent: int = 0) -> None:
         out.print(Text(wrapper.fill(line.lstrip()), style), soft_wrap=True)
 
 
-def show_text(text: str, style: str = "") -> None:
+def show_text(text: str, style: str = "", margin: str = "  ") -> None:
     """Users' text, indented and otherwise as it is: the terminal wraps it, so that code can be copied."""
-    console().print(Text(textwrap.indent(printable(text).strip("\n"), "  "), style), soft_wrap=True)
+    console().print(Text(textwrap.indent(printable(text).strip("\n"), margin), style), soft_wrap=True)
 
 
 def show(sweep: Sweep) -> None:

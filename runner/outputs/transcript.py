@@ -62,7 +62,7 @@ def _event(event: Event) -> Iterator[Block]:
         f"{event.role} {event.name}".strip(),
         event.stage,
         figures.duration(event.seconds) if timed else "",
-        f"{figures.tokens(event.usage.output)} tokens out" if event.usage else "",
+        f"{figures.counted(event.usage.output, 'token')} out" if event.usage else "",
         "failed" if event.error else "",
     ]
     yield Block(event.role, ", ".join(filter(None, parts)), "" if event.thinking or event.arguments else event.text)

@@ -1,11 +1,14 @@
+import html
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 
-from runner.outputs import markdown
+import runner
+from runner.outputs import folder, markdown, terminal
 from tests.mock_api import Scripted, text_of
 
 ODD = "<script>a|b</script> [x](y) *z* _u_ `c` =cmd() ${HOME} {{ x }} \\|"
@@ -90,3 +93,16 @@ def test_markdown_fits_a_pull_request_comment():
     text = markdown.verdicts([verdict] * 100)
     assert 50_000 < len(text) < 65_536
     assert "too long for a comment" in text
+
+
+def test_an_experiment_without_cells_reaches_every_output(api, sweep, sums, capsys):
+    sweep(*sums(1))
+    table = {"title": "Curve", "header": ["size", "rate"], "rows": [["<8k>", "50%"]]}
+    experiment = {"name": "curve", "metrics": {}, "verdict": "KNEE", "tables": [table], "lines": ["It bends."]}
+    stored = runner.load()
+    found = replace(stored, cells=[], summary=stored.summary | {"cells": [], "exit_code": 1, "experiment": experiment})
+    folder.write(found, Path("found"))
+    terminal.show(found)
+    for text in (capsys.readouterr().out, *(Path("found", name).read_text() for name in ("summary.md", "report.html"))):
+        assert all(part in html.unescape(text) for part in ("curve: KNEE", "It bends.", "<8k>"))
+    assert ElementTree.parse("found/junit.xml").find(".//failure").get("message") == "KNEE"
