@@ -7,6 +7,7 @@ import gc
 import importlib
 import logging
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -97,7 +98,10 @@ def _quiet() -> Iterator[None]:
 
 
 def _cause(error: BaseException) -> str:
-    """The innermost error says what happened (connection refused); the outer ones repeat the request."""
-    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
-        error = inner
-    return " ".join(redact(str(error)).split())[:300] or type(error).__name__
+    """The system's error says what happened (connection refused); those wrapped round it repeat the request."""
+    inner: BaseException | None = error
+    while inner:
+        error = inner if isinstance(inner, OSError | sqlite3.Error) else error
+        inner = inner.__cause__ or inner.__context__
+    text = redact(repr(error) if isinstance(error, LookupError) else str(error))
+    return " ".join(text.split())[:300].rstrip(".") or type(error).__name__

@@ -95,9 +95,8 @@ def child(sweep: Sweep, cell: CellResult, pages: Pages) -> Contents:
         "mlflow.runType": "genai_evaluate",  # lists it among the evaluation runs, where traces are compared
         DESCRIPTION: "\n\n".join(filter(None, blocks)),
     }
-    params = {**cell.params, **({"skill_hash": cell.skill_hash} if cell.skill_hash else {})}
     metrics = figures(result) | (_verdict_figures(verdict, "verdict") if verdict else {})
-    return Contents(tags, params, metrics, {"params.json": encode(params, 2), **_verdict_file(verdicts)})
+    return Contents(tags, cell.params, metrics, {"params.json": encode(cell.params, 2), **_verdict_file(verdicts)})
 
 
 def absent(metric: str) -> float:

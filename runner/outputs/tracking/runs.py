@@ -114,6 +114,5 @@ def _log_trials(client: MlflowClient, sweep: Sweep, cell: CellResult, run_id: st
             for trial in cell.trials:
                 line = transcripts.encode(transcripts.record(sweep, cell, trial, with_text))
                 file.write(line + b"\n")
-                if traces.wants(trial):
-                    traces.add(cell, run_id, line)
+                traces.add(cell, trial, run_id, line)
         client.log_artifacts(run_id, folder)

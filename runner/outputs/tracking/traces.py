@@ -37,10 +37,13 @@ class Traces:
             return False
         return self.sweep.tracking["traces"] == "all" or (trial.cell, trial.task_id) in self.discordant
 
-    def add(self, cell: CellResult, run_id: str, line: bytes) -> None:
+    def add(self, cell: CellResult, trial: Trial, run_id: str, line: bytes) -> None:
+        """`line` is the trial's record. Asking for no traces adds none, and removes only the stale ones."""
+        if not (self.wants(trial) or self.sweep.tracking["traces"] == "none"):
+            return
         trace_id = "tr-" + hashlib.sha256(run_id.encode() + line).hexdigest()[:32]
-        if trace_id in self.unclaimed:
-            self.unclaimed.remove(trace_id)
+        if trace_id in self.unclaimed or not self.wants(trial):
+            self.unclaimed.discard(trace_id)
             return
         self.batch.append(spans.build(trace_id, json.loads(line), self.sweep, cell, self.experiment, run_id))
         self.size += len(line)

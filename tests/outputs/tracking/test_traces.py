@@ -1,0 +1,129 @@
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+import runner
+from runner import Answer, Attempt, Event, Score, Usage
+from runner.outputs import tracking
+
+pytestmark = pytest.mark.usefixtures("local")
+
+EVENTS = [
+    Event("system", "Be careful.", stage="vote 1/solver"),
+    Event("user", "What is 1 + 1?", stage="vote 1/solver"),
+    Event("assistant", "I look.", "vote 1/solver", "m", thinking="Hm.", usage=Usage(9, 2, 1), started=1e9, seconds=1),
+    Event("tool", "half a pair \ud83d, \0", "vote 1/solver", "shell", {"command": "ls"}, True, started=1e9 + 1),
+    Event("assistant", "Two. β", "vote 1/solver", "m", started=1e9 + 2, seconds=1),
+    Event("user", "Is that so?", stage="vote 2"),
+]
+
+
+@pytest.fixture
+def staged(grid):
+    """A stored sweep whose attempts have stages, tools and odd text."""
+    sweep = runner.load(grid("tracking.enabled=false", tasks=2).summary["sweep"])
+    archive = SimpleNamespace(
+        attempt=lambda key, files: Attempt(Answer("Two."), EVENTS), score=lambda key: Score(True, detail="It is two.")
+    )
+    return replace(sweep, archive=archive)
+
+
+def passed(trace):
+    return next(each for each in trace.info.assessments if each.name == "passed")
+
+
+def test_each_trial_is_a_trace_that_pairs_with_the_other_cells(grid, store):
+    result, logged = grid("repeats=2", tasks=4), store()
+
+    previews = [sorted(trace.info.request_preview for trace in logged.traces(run)) for run in logged.cells.values()]
+    assert previews[0] == previews[1]
+    assert len(set(previews[0])) == 8
+    for cell in result.summary["cells"]:
+        traces = logged.traces(logged.cells[cell["arm"]])
+        assert sum(passed(trace).value for trace in traces) == cell["passed"]
+        assert sum(trace.info.token_usage["output_tokens"] for trace in traces) == cell["output_tokens"]
+        assert sum(trace.info.cost["total_cost"] for trace in traces) == pytest.approx(cell["cost_usd"])
+
+
+def test_discordant_keeps_both_sides_of_the_tasks_where_cells_differ(grid, store):
+    result = grid("tracking.traces=discordant")
+
+    differ = [trial["task_id"] for trial in result.trials if not trial["passed"]]
+    assert 0 < len(differ) < 8
+    assert sorted(trace.info.tags["task_id"] for trace in store().traces()) == sorted(differ * 2)
+
+
+def test_without_traces_the_transcripts_are_still_logged(grid, store):
+    result, logged = grid("tracking.traces=none"), store()
+
+    assert not logged.traces()
+    assert "task by task" not in result.text
+    assert all("FINAL_ANSWER" in row["transcript"][-1]["text"] for row in logged.transcripts(logged.cells["skill"]))
+
+
+def test_running_again_without_traces_keeps_those_that_still_hold(grid, api, store):
+    api.respond = lambda body: 500 if "What is 1 +" in str(body) else None
+    grid("model.retries=1", tasks=2)
+    api.respond = None
+
+    grid("model.retries=1", "tracking.traces=none", tasks=2)
+
+    assert [trace.info.request_preview for trace in store().traces()] == ["t0000"] * 2
+
+
+def test_a_trace_shows_stages_turns_and_tool_calls(staged, store):
+    tracking.log(staged)
+    trace = store().traces(spans=True)[0]
+
+    names = {span.span_id: span.name for span in trace.data.spans}
+    spans = sorted(trace.data.spans, key=lambda span: span.span_id)
+    task = trace.info.request_preview
+    assert [(span.name, span.span_type, names.get(span.parent_id)) for span in spans] == [
+        (task, "AGENT", None),
+        ("vote 1", "CHAIN", task),
+        ("solver", "CHAIN", "vote 1"),
+        ("m", "LLM", "solver"),
+        ("shell", "TOOL", "solver"),
+        ("m", "LLM", "solver"),
+        ("vote 2", "CHAIN", task),
+        ("no reply", "LLM", "vote 2"),
+    ]
+    assert [message["content"] for message in spans[3].inputs["messages"]] == ["Be careful.", "What is 1 + 1?"]
+    assert (spans[4].inputs, spans[4].status.status_code) == ({"command": "ls"}, "ERROR")
+    assert spans[2].end_time_ns == (10**9 + 3) * 10**9
+    assert "It is two." in passed(trace).rationale
+
+
+def test_the_quick_way_into_a_local_store_leaves_the_rows_that_mlflow_would(staged, monkeypatch):
+    def rows():
+        with closing(sqlite3.connect("mlflow.db")) as db:
+            db.row_factory = sqlite3.Row
+            tables = ("trace_info", "trace_tags", "trace_request_metadata", "spans", "assessments")
+            found = {table: [dict(row) for row in db.execute(f"SELECT * FROM {table}")] for table in tables}
+            db.executescript("PRAGMA foreign_keys = ON; DELETE FROM trace_info")
+        varying = ("assessment_id", "created_timestamp", "last_updated_timestamp")
+        return {
+            table: sorted(json.dumps({k: v for k, v in row.items() if k not in varying}) for row in each)
+            for table, each in found.items()
+        }
+
+    tracking.log(staged)
+    quick = rows()
+    monkeypatch.setenv("MLFLOW_SQL_TRACE_ROLLUPS_ENABLED", "true")  # which only MLflow's own calls serve
+    monkeypatch.delattr("runner.outputs.tracking.bulk.write")
+    tracking.log(staged)
+
+    assert all(quick.values())
+    assert quick == rows()
+
+
+def test_a_local_store_gets_a_private_benchmarks_text(grid, store):
+    grid("benchmark.private=true", tasks=2)
+    logged = store()
+
+    assert "What is" in logged.text(logged.cells["skill"], "transcripts.jsonl")
+    assert "What is" in logged.traces(spans=True)[0].to_json()
