@@ -1,0 +1,6 @@
+# The add_package prompt, for an issue in a repository.
+use: add_control_issue
+system: >-
+  You are a helpful assistant. Complete the task that you are given.
+  Read .claude/skills/add/SKILL.md first, and let it size the work.
+  Nobody is there to answer questions, so decide for yourself and never stop to ask.

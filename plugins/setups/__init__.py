@@ -1,0 +1,1 @@
+"""Steps that an arm runs in the workspace before its agent starts."""
