@@ -32,6 +32,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+# `agent=claude_code` must never find the operator's own Claude Code.
+os.environ["PATH"] = f"{ROOT / 'tests/bin'}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(autouse=True)
