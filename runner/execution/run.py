@@ -37,10 +37,8 @@ async def run_grid(grid: Grid, meter: Meter, watch: Callable[[], AbstractContext
         attempting = [grid.cells[name] for name in {slot.cell: None for slot in grid.keys if slot not in grid.stored}]
         judging = [cell for cell in plan.cells if cell.judges and grid.unscored(cell)]
         calls = [call for cell in attempting if not traits_of(cell.arm.agent).outside for call in cell.models]
-        await stack.enter_async_context(ready([*calls, *((j, None) for cell in judging for j in cell.judges)], meter))
-        for plugin in {id(plugin): plugin for cell in attempting for plugin in cell.plugins}.values():
-            if prepare := getattr(plugin, "prepare", None):
-                await prepare()
+        calls += [(judge, None) for cell in judging for judge in cell.judges]
+        await stack.enter_async_context(ready(calls, [each for cell in attempting for each in cell.plugins], meter))
         runner = await stack.enter_async_context(plan.executor.start(plan, meter)) if attempting else _here(meter)
         with watch() as progress:
             scheduler = Scheduler(tally, meter, _policy(grid), progress)
@@ -52,8 +50,10 @@ async def run_grid(grid: Grid, meter: Meter, watch: Callable[[], AbstractContext
 
 
 @asynccontextmanager
-async def ready(calls: Iterable[tuple[ModelRef, Effort | None]], meter: Meter) -> AsyncIterator[None]:
-    """Models that have passed their preflight, and are closed afterwards."""
+async def ready(
+    calls: Iterable[tuple[ModelRef, Effort | None]], plugins: Iterable[object], meter: Meter
+) -> AsyncIterator[None]:
+    """Models pass their preflight and plugins prepare themselves; afterwards the models are closed."""
     models: dict[int, tuple[ModelRef, set[Effort]]] = {}
     for model, effort in calls:
         models.setdefault(id(model), (model, set()))[1].update([effort] if effort else [])
@@ -62,6 +62,9 @@ async def ready(calls: Iterable[tuple[ModelRef, Effort | None]], meter: Meter) -
             preflight = getattr(model.plugin, "preflight", None)
             if not preflight or await preflight(efforts):
                 meter.trust(model.name)
+        for plugin in {id(plugin): plugin for plugin in plugins}.values():
+            if prepare := getattr(plugin, "prepare", None):
+                await prepare()
         yield
     finally:
         await asyncio.gather(*(close() for m, _ in models.values() if (close := getattr(m.plugin, "close", None))))

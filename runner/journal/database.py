@@ -43,7 +43,7 @@ class Database:
         self._locks: int | None = None
         with self._explained():
             if path is None:
-                self._connection = sqlite3.connect(":memory:", isolation_level=None)
+                self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
                 self._connection.executescript(SCHEMA)
                 return
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from runner.contracts import Prompt, traits_of
+from runner.contracts import Agent, Prompt, traits_of
 from runner.errors import InputError, Problems
 from runner.folders import conf_folders
 from runner.identity import digest
@@ -102,6 +102,11 @@ def plan_calls(overrides: Sequence[str]) -> tuple[Arm, Settings, dict[str, Price
     sandbox = resolver.plugin("sandbox", settings.sandbox, "sandbox").value
     nobody: Any = None
     return Arm("", nobody, model, settings.effort, Prompt(), None, (), "", (), sandbox, ()), settings, resolver.prices
+
+
+def plan_agent(name: str) -> Agent:
+    agent: Agent = _resolver(compose([])[0]).plugin("agent", name, "agent").value
+    return agent
 
 
 def _resolver(point: Point) -> Resolver:

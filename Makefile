@@ -1,0 +1,40 @@
+# `make run` and `make test` set up all that they need, inside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+ARGS ?= -m arm=add,vanilla effort=low,medium
+
+export UV_PYTHON_DOWNLOADS := never
+
+.PHONY: run test lint install constraints
+
+run: install
+	$(BIN)/python -m runner $(ARGS)
+
+test: .venv/dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(TESTS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+# Pins what is installed now, after a deliberate upgrade.
+constraints:
+	$(BIN)/uv pip freeze --python $(BIN)/python --exclude-editable > constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Liftgate needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,2 @@
+_target_: runner.cli.validate.main
+help: Check config, credentials and tasks, with no paid call

@@ -1,0 +1,145 @@
+"""`validate`: all that can be checked about a sweep without paying for it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from runner.contracts import CellGrader, traits_of
+from runner.errors import InputError, some
+from runner.execution.grid import Grid
+from runner.execution.loop import run_to_end
+from runner.execution.meter import Meter
+from runner.execution.run import ready, run_grid
+from runner.journal.database import STORE, Database
+from runner.journal.store import Journal
+from runner.outputs import terminal
+from runner.plan import Cell, Plan, Rule
+from runner.planning.planner import plan_agent, plan_sweep
+from runner.results import Trial
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="liftgate validate",
+        description="Check a sweep's config, store, credentials and tasks. It makes no paid call. Exit 2 on a problem.",
+    )
+    parser.add_argument("overrides", nargs="*", help="as for the sweep")
+    parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_intermixed_args(argv)
+    checks = []
+    for name, check in _checks(args.overrides):
+        try:
+            ok, detail = True, check()
+        except InputError as error:
+            ok, detail = False, str(error)
+        checks.append({"check": name, "ok": ok, "detail": detail})
+        if not args.json:
+            for line in detail.splitlines():
+                terminal.show_line(f"{'ok' if ok else 'FAILED'}  {name}: {line}", "" if ok else "red")
+    passed = all(check["ok"] for check in checks)
+    if args.json:
+        print(json.dumps({"ok": passed, "checks": checks}, indent=2))
+    return 0 if passed else 2
+
+
+def _checks(overrides: Sequence[str]) -> Iterator[tuple[str, Callable[[], str]]]:
+    plans: list[Plan] = []
+
+    def config() -> str:
+        plans.append(plan_sweep(overrides))
+        return f"{len(plans[0].cells)} cell(s): {some(cell.name for cell in plans[0].cells)}"
+
+    yield "config", config
+    yield "store", _store
+    for plan in plans:
+        yield "credentials", partial(_credentials, plan)
+        for cell in {id(cell.suite): cell for cell in plan.cells}.values():
+            yield cell.suite.name, partial(_tasks, cell)
+            if not cell.judges and not isinstance(cell.arm.scorers[0], CellGrader):
+                yield f"{cell.suite.name} controls", partial(_controls, plan, cell)
+
+
+def _store() -> str:
+    with Journal.open(create=False) as journal:
+        if (state := journal.db.value("PRAGMA quick_check(1)")) != "ok":
+            raise journal.db.damaged(ValueError(state))
+    if not os.access(STORE if STORE.exists() else Path(), os.W_OK):
+        raise InputError(f"{STORE} cannot be written. Fix its permissions, or run in another folder.")
+    return f"{STORE} can be written"
+
+
+def _credentials(plan: Plan) -> str:
+    """A free model needs none, and its preflight may be a download."""
+    paid = [
+        (model, effort)
+        for cell in plan.cells
+        for model, effort in cell.models
+        if (model.price is None or model.price.output) and not traits_of(cell.arm.agent).outside
+    ]
+    outside = [cell.arm.agent for cell in plan.cells if traits_of(cell.arm.agent).outside]
+
+    async def preflight() -> None:
+        async with ready(paid, outside, meter):
+            pass
+
+    meter = _meter(plan)
+    run_to_end(preflight(), meter.interrupt)
+    names = dict.fromkeys([*(model.name for model, _ in paid), *(type(agent).__name__ for agent in outside)])
+    return f"present for {some(names)}" if names else "none needed"
+
+
+def _tasks(cell: Cell) -> str:
+    tasks = list(cell.suite.tasks.values())
+    problems = [*getattr(cell.suite.benchmark, "check", lambda _: ())(tasks)]
+    problems += [f"{task.id}: {task.failure}" for task in tasks if task.failure and not problems]
+    if problems:
+        raise InputError("\n".join(problems))
+    counts = Counter(str(task.split) for task in tasks)
+    tags = Counter(f"with {name} {value}" for task in tasks for name, value in (task.tags or {}).items())
+    return f"{len(tasks)} tasks: " + some(f"{n} {name}" for name, n in [*counts.items(), *sorted(tags.items())])
+
+
+def _controls(plan: Plan, cell: Cell) -> str:
+    """A task's own solution must pass, and doing nothing must not."""
+    solvable = {name: task for name, task in cell.suite.tasks.items() if task.solution or task.solution_files}
+    controls = [
+        replace(
+            cell,
+            name=name,
+            arm=replace(cell.arm, key=name, agent=plan_agent(name), skill=None, setup=()),
+            suite=replace(cell.suite, tasks=tasks),
+            repeats=1,
+            models=(),
+            plugins=(),
+        )
+        for name, tasks in {"oracle": solvable, "idle": cell.suite.tasks}.items()
+    ]
+    plan = replace(plan, cells=controls, pairs=(), rule=Rule(), fresh=False)
+    meter = _meter(plan)
+    trials = run_to_end(run_grid(Grid(plan, meter.work), meter, lambda: nullcontext(_quiet)), meter.interrupt).trials
+    if meter.signal:
+        raise KeyboardInterrupt
+    problems = [f"{t.task_id}: its solution fails ({t.reason})" for t in trials["oracle"] if t.passed is False]
+    problems += [f"{t.task_id}: it passes untouched" for t in trials["idle"] if t.passed]
+    problems += [f"{t.task_id}: {t.answer}" for each in trials.values() for t in each if t.status == "error"]
+    if problems:
+        raise InputError("\n".join(problems))
+    return "no task passes untouched" + (f", and all {len(solvable)} solutions pass" if solvable else "")
+
+
+def _meter(plan: Plan) -> Meter:
+    """On a journal in memory: a check leaves nothing behind."""
+    return Meter(Journal(Database(None)).work, "validate", plan.prices, 0, plan.concurrency)
+
+
+def _quiet(trial: Trial, spent: float) -> None:
+    pass
