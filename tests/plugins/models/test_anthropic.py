@@ -10,7 +10,7 @@ import pytest
 
 from runner import InputError, ToolSpec, TransientError, TrialError, Usage
 from runner.plugins.models.anthropic import Anthropic
-from tests.mock_api import DROP, EFFORTS, MockApi, Scripted, text_of, thinking, tool_use
+from tests.mock_api import DROP, EFFORTS, MockApi, Scripted, http, text_of, thinking, tool_use
 from tests.plugins.models.stand_ins import closing, complete, question
 
 SHELL = ToolSpec("shell", "Runs a command.", {"type": "object"})
@@ -104,6 +104,16 @@ def test_a_passing_fault_is_tried_once_and_left_to_the_engine(api, fault):
     with pytest.raises(TransientError) as raised:
         complete(Anthropic())
     assert (len(api.requests), raised.value.throttled) == (1, fault == 429)
+
+
+@pytest.mark.parametrize("response", [http(200, 'event: message_start\ndata: {"ty\n\n'), http(200, "data: ...")[:-3]])
+def test_a_stream_that_breaks_off_inside_an_event_is_a_passing_fault(api, response):
+    async def route(*_):
+        return response
+
+    api.route = route
+    with pytest.raises(TransientError):
+        complete(Anthropic(timeout=0.5))
 
 
 def test_a_silent_server_is_a_passing_fault(api):
