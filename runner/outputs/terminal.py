@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,6 +33,8 @@ def warn(text: str) -> None:
 
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")  # a letter that the locale lacks must not cost the results
     # A log should not depend on the size of a terminal that happens to be on another stream.
     return Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
 

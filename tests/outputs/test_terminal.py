@@ -103,3 +103,9 @@ def test_stored_trials_count_as_neither_speed_nor_cost_to_come(monkeypatch, caps
         finish(report)
     err = capsys.readouterr().err
     assert "about $1.00 to go" in err and " left" not in err
+
+
+def test_a_letter_that_the_locale_lacks_is_spelled_out(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    runner.show_table(runner.Table("", ["task"], [["café"]]))
+    assert rb"caf\xe9" in stream.buffer.getvalue()

@@ -112,5 +112,5 @@ def _change(task: str, baseline: Side, candidate: Side, rule: Json) -> str | Non
 
 
 def _about(trial: Trial, benchmark: str) -> str:
-    tags = [f"{name} {value}" for name, value in trial.tags.items()]
+    tags = [f"{name}: {value}" for name, value in trial.tags.items()]
     return printable(" · ".join(filter(None, [benchmark, "holdout" if trial.split == "holdout" else "", *tags])))
