@@ -11,6 +11,7 @@ defaults:
   - executor: local
   - experiment: null
   - override hydra/launcher: grid
+  - override hydra/sweeper: grid
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -15,6 +15,8 @@ from runner.records import Attempt, Json, Score
 from runner.usage import Charge, Price, Usage, total_cost
 
 GRACE = 5  # seconds that calls in flight get to be committed after a signal or a refusal
+# Seconds to wait for a refusal of the first calls before the rest follow; less if a preflight saw the key work.
+TRIAL_PERIOD, TRUSTED_TRIAL_PERIOD = 5, 0.2
 FIRST_OUTPUT = 1000  # tokens reserved for a reply until its group has a mean
 
 
@@ -32,13 +34,12 @@ class Meter:
         self.given_up = asyncio.Event()  # calls in flight have had their time to return
         self.successes = 0
         self._stop = asyncio.Event()
-        # A refusal comes quickly. Where no preflight has seen the key work, wait longer for one.
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(trial_period=3))
+        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(TRIAL_PERIOD))
         self._outputs: dict[str, tuple[int, int]] = {}  # by group: replies, and their tokens
         self._flying: dict[str, asyncio.Event] = {}
 
     def trust(self, model: str) -> None:
-        self._paces[model] = Pace(trial_period=0.1)
+        self._paces[model] = Pace(TRUSTED_TRIAL_PERIOD)
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight are still committed."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from runner.contracts import Effort, ModelRef, Role, Setup, Skill, traits_of
-from runner.errors import Problems
+from runner.errors import InputError, Problems
 from runner.identity import digest
 from runner.journal.database import STORE
 from runner.plan import Arm, Cell
@@ -37,11 +38,15 @@ class Draft:
 def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
     choices = resolver.point.choices
     name = str(choices.get("arm"))
-    own: ArmSettings = resolver.construct(ArmSettings, resolver.expand("arm", settings.arm or {}, "arm"), "arm").value
+    with _in_arm(name):
+        own: ArmSettings = resolver.construct(
+            ArmSettings, resolver.expand("arm", settings.arm or {}, "arm"), "arm"
+        ).value
 
     def build(group: str) -> Built:
         value = getattr(own, group)
-        return resolver.plugin(group, value or choices[group], f"arm.{group}" if value else group)
+        with _in_arm(name) if value else nullcontext():
+            return resolver.plugin(group, value or choices[group], f"arm.{group}" if value else group)
 
     with Problems() as problems:
         with problems.caught():
@@ -97,12 +102,23 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
     judges = [part for part in graded.parts if isinstance(part, ModelRef)]
     models = [*_calls(used, effort), *((judge, None) for judge in judges)]
     params = _params(applied, settings, graded, skill, {"agent": agent} | ({"model": model} if uses_model else {}))
+    params |= {"prompt_hash": digest(prompt.value)[:12]} if traits.calls_model else {}
+    steps = [resolver.expand("setup", step, "arm.setup") for step in own.setup or ()]
+    params |= {"setup": redacted(f"setup={json.dumps(steps)}").partition("=")[2]} if steps else {}
     # An agent's traits speak for its tools, some of which it offers only in a workspace.
     runs_code = any(traits_of(part).sandbox for part in (*used, *graded.parts) if not hasattr(part, "spec"))
     runs_code = runs_code or any(traits_of(tool).sandbox for task in tasks for tool in task.tools)
     needs_sandbox = runs_code or (traits.calls_model and (workspaces or bool(skill and len(skill.files) > 1)))
     cell = Cell("", arm, graded.suite, settings.repeats, params, models, used, judges)
     return Draft(cell, applied, pinned, notes, needs_sandbox, graded.analysis)
+
+
+@contextmanager
+def _in_arm(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError("\n".join(f"conf/arm/{name}.yaml: {line}" for line in str(error).splitlines())) from error
 
 
 def _calls(parts: Sequence[Any], effort: Effort) -> Iterator[tuple[ModelRef, Effort | None]]:

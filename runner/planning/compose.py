@@ -13,9 +13,13 @@ from typing import Any, cast
 
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf
@@ -41,18 +45,17 @@ class Point:
 
 def compose(overrides: Sequence[str], *, multirun: bool = True) -> list[Point]:
     points: list[Point] = []
+    composed: dict[tuple[str, ...], tuple[DictConfig, Json]] = {}
 
-    def launch(master: DictConfig, jobs: Sequence[Sequence[str]] | None = None) -> None:
-        if jobs is None:
-            raise InputError("Cells share one queue, so hydra/launcher cannot be changed. Use executor= instead.")
+    def launch(master: DictConfig, jobs: Sequence[Sequence[str]]) -> None:
         check_size(len(jobs))
         # The last value of a key wins, which lets the command line replace an experiment's axis.
         distinct = {tuple({_key(each): forced(each) for each in job}.values()): None for job in jobs}
-        points.extend(_point(hydra, master, job) for job in distinct)
+        points.extend(_point(hydra, master, job, composed) for job in distinct)
 
     with _hydra() as hydra, tempfile.TemporaryDirectory() as scratch:
         ready = checked(overrides, hydra.config_loader, multirun=multirun)
-        hydra.multirun(ROOT, launch, [*ready, f"hydra.sweep.dir='{scratch}'"], with_log_configuration=False)
+        hydra.multirun(ROOT, cast(Any, launch), [*ready, f"hydra.sweep.dir='{scratch}'"], with_log_configuration=False)
     return points
 
 
@@ -76,7 +79,24 @@ def _hydra() -> Iterator[Hydra]:
     for folder in conf_folders()[:-1]:
         search.prepend("user", f"file://{folder}", anchor="main")
     with _explained():
-        yield Hydra(ROOT, ConfigLoaderImpl(search))
+        loader = ConfigLoaderImpl(search)
+        loader.repository = _Repository(search)
+        yield Hydra(ROOT, loader)
+
+
+class _Repository(ConfigRepository):
+    """Hydra copies its repository for each job and parses every file again. Here the copies share what was read."""
+
+    def __init__(self, search: ConfigSearchPath) -> None:
+        super().__init__(search)
+        self._read: dict[str, ConfigResult | None] = {}
+
+    def __deepcopy__(self, memo: object) -> _Repository:
+        return copy.copy(self)
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        self._read[config_path] = self._read.get(config_path) or super().load_config(config_path)
+        return self._read[config_path]
 
 
 @contextmanager
@@ -97,11 +117,18 @@ def _key(override: str) -> str:
     return override.partition("=")[0].lstrip("+")
 
 
-def _point(hydra: Hydra, master: DictConfig, job: Sequence[str]) -> Point:
-    cfg = hydra.config_loader.load_sweep_config(master, list(job))
-    choices = dict(cfg.hydra.runtime.choices)
-    OmegaConf.set_struct(cfg, False)
-    del cfg["hydra"]
+def _point(
+    hydra: Hydra, master: DictConfig, job: Sequence[str], composed: dict[tuple[str, ...], tuple[DictConfig, Json]]
+) -> Point:
+    """Composing is slow, so jobs that choose the same options share one composition and only set their values."""
+    options = tuple(each for each in job if not each.startswith("++"))
+    if options not in composed:
+        whole = hydra.config_loader.load_sweep_config(master, list(options))
+        OmegaConf.set_struct(whole, False)
+        composed[options] = whole, dict(whole.pop("hydra").runtime.choices)
+    cfg, choices = copy.deepcopy(composed[options][0]), composed[options][1]
+    values = OverridesParser.create().parse_overrides([each for each in job if each not in options])
+    ConfigLoaderImpl._apply_overrides_to_config(values, cfg)
     given = {_key(each): unquoted(each.partition("=")[2]) for each in job}
     return Point(given, choices, _plain(cfg), partial(_option, hydra, cfg))
 
@@ -115,7 +142,8 @@ def _option(hydra: Hydra, root: DictConfig, group: str, name: str) -> Json:
         node = found.config
         if found.defaults_list:
             whole = loader.load_configuration(f"{group}/{name}", [], RunMode.RUN, from_shell=False)
-            node = copy.deepcopy(OmegaConf.select(whole, group.replace("/", ".")))
+            node = OmegaConf.select(whole, group.replace("/", "."))
+        node = copy.deepcopy(node)
         node._set_parent(root)  # so that its interpolations see the job's config
         return _plain(node)
 

@@ -41,6 +41,8 @@ def checked(overrides: Sequence[str], loader: ConfigLoader, *, multirun: bool) -
     """Hydra stops at the first unknown option; this names them all."""
     parser = OverridesParser.create(config_loader=loader)
     parsed = [_parse(parser, override) for override in overrides]
+    for key in {"hydra/launcher", "hydra/sweeper"} & {each.key_or_group for each in parsed}:
+        raise InputError(f"Cells share one queue, so {key} cannot be changed. To use more machines, set executor=dask.")
     sweeps = [each for each in parsed if each.is_sweep_override()]
     if sweeps and not multirun and not any(each.key_or_group == "experiment" for each in parsed):
         raise InputError(f"{sweeps[0].key_or_group} has several values. Add -m to sweep over them, or quote the value.")

@@ -1,5 +1,1 @@
-# @package hydra
-launcher:
-  _target_: hydra_plugins.liftgate_launcher.GridLauncher
-sweeper:
-  _target_: hydra_plugins.liftgate_launcher.GridSweeper
+_target_: hydra_plugins.liftgate_launcher.GridLauncher

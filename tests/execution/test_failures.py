@@ -1,0 +1,207 @@
+"""The failure table, and the budget."""
+
+import asyncio
+import io
+import time
+
+import pytest
+
+from runner.execution import meter, steps
+from tests.mock_api import DROP, Scripted, tool_use
+
+GRID = "arm=skill,vanilla", "skill=skill.md"
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch, write):
+    monkeypatch.setattr(steps, "FIRST_PAUSE", 0.005)
+    write("skill.md", "MOCK_ERROR_RATE=0")
+
+
+def outcomes(result):
+    return [(trial["task_id"], trial["status"], trial["passed"]) for trial in result.trials]
+
+
+def asks(body, *numbers):
+    return any(f"What is {number} + " in str(body["messages"]) for number in numbers)
+
+
+def test_a_fifth_of_calls_failing_changes_no_score(sweep, api, sums):
+    clean = sweep(*sums(80))
+    api.faults, api.retry_after = {429: 0.1, 529: 0.05, 500: 0.02, DROP: 0.03}, 0.01
+
+    faulty = sweep(*sums(80), "fresh=true")
+
+    assert len(api.requests) > 165
+    assert (faulty.code, outcomes(faulty)) == (0, outcomes(clean))
+
+
+@pytest.mark.parametrize(("asked", "cap"), [(0.4, 60), (3600, 0.4)])
+def test_retry_after_is_obeyed_up_to_a_cap(sweep, api, sums, monkeypatch, asked, cap):
+    monkeypatch.setattr(steps, "LONGEST_RETRY_AFTER", cap)
+    times = []
+
+    def respond(body):
+        times.append(time.monotonic())
+        return Scripted(status=429, headers={"retry-after": str(asked)}) if len(times) == 1 else None
+
+    api.respond = respond
+
+    assert sweep(*sums(1)).code == 0
+    assert times[1] - times[0] >= 0.4
+
+
+def test_concurrency_adapts_to_the_providers_limit(sweep, api, sums):
+    api.max_concurrent, api.latency, api.retry_after = 10, 0.1, 0.1
+
+    result = sweep(*sums(200), "concurrency=100")
+
+    assert result.code == 0
+    assert api.stats()["peak_concurrency"] == 10
+    assert api.stats()["statuses"]["429"] < 160  # the first burst of 90, and a probe now and then
+
+
+@pytest.mark.parametrize(
+    ("status", "preflight_knows"), [(401, True), (401, False), (402, False), (404, False), (400, False)]
+)
+def test_a_refusal_stops_the_sweep_after_a_handful_of_calls(sweep, api, sums, status, preflight_knows, monkeypatch):
+    monkeypatch.setattr(meter, "TRUSTED_TRIAL_PERIOD", 30)  # a loaded machine is slow to refuse
+    api.status, api.respond = (status, None) if preflight_knows else (0, lambda body: status)
+
+    result = sweep(*sums(200), "concurrency=100")
+
+    assert result.code == 2
+    (message,) = [line for line in result.err.splitlines() if line.startswith("error")]
+    assert status != 401 or "ANTHROPIC_API_KEY" in message
+    assert len(api.requests) <= 5
+
+
+def test_trials_that_fail_for_good_are_errors_and_only_they_run_again(sweep, api, sums):
+    api.respond = lambda body: 500 if asks(body, 3, 14, 15) and "MOCK" in str(body["system"]) else None
+
+    broken = sweep(*GRID, *sums(30), "model.retries=2")
+
+    assert (broken.code, broken.summary["verdicts"][0]["verdict"]) == (3, "INCOMPLETE")
+    cell = broken.summary["cells"][0]
+    assert (cell["errors"], cell["passed"], cell["pass_rate"]) == (3, 27, 0.9)
+    assert sweep(*GRID, *sums(30), "model.retries=1", "gate.errors=fail").code == 0
+
+    api.respond, before = None, len(api.requests)
+    assert sweep(*GRID, *sums(30)).code == 0
+    assert len(api.requests) - before == 3
+
+
+def test_an_outage_stops_the_sweep(sweep, api, sums):
+    api.respond = lambda body: 529
+
+    result = sweep(*sums(300), "model.retries=2", "concurrency=4")
+
+    assert (result.code, result.summary["stopped"]) == (3, "outage")
+    assert len(api.requests) < 60
+    assert {trial["status"] for trial in result.trials} == {"error", "skipped"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Scripted("FINAL_ANSWER: 7000", stop="max_tokens"), "max_tokens"),
+        (Scripted("FINAL_ANSWER: 7000", stop="refusal"), "refusal"),
+        (Scripted(status=400, message="prompt is too long"), "context_limit"),
+        ([tool_use("nothing")], "turn_limit"),
+    ],
+)
+def test_the_arms_own_limits_are_scored_fails(sweep, api, sums, reply, reason):
+    api.respond = lambda body: reply
+
+    result = sweep(*sums(1), "agent.max_turns=2")
+
+    assert result.code == 0
+    assert [(trial["status"], trial["passed"], trial["reason"]) for trial in result.trials] == [
+        ("scored", False, reason)
+    ]
+
+
+@pytest.mark.parametrize(("condition", "stopped"), [("task.id == 't0007'", None), ("True", "crashes")])
+def test_an_agents_exception_is_an_error_with_its_traceback(sweep, cli, sums, write, condition, stopped):
+    module = f"crashing_{stopped}"
+    write(
+        f"{module}.py",
+        "import runner\n"
+        "class Agent:\n"
+        "    async def solve(self, task, ctx):\n"
+        f"        return runner.Answer(str(1 / (not {condition})))\n",
+    )
+    write("conf/agent/mine.yaml", f"_target_: {module}.Agent")
+
+    result = sweep(*sums(40), "agent=mine", "model=scripted", "concurrency=2")
+
+    assert (result.code, result.summary["stopped"]) == (3, stopped)
+    errors = [trial["task_id"] for trial in result.trials if trial["status"] == "error"]
+    assert 5 <= len(errors) < 10 if stopped else errors == ["t0007"]
+    assert "ZeroDivisionError" in cli("show", "vanilla", errors[0]).out
+
+
+def test_the_budget_stops_new_calls_and_the_summary_says_by_how_much_it_was_passed(sweep, api, sums):
+    """Replies grow after the first hundred, so that the calls in flight exceed their reservations."""
+    api.latency = 0.2
+    api.respond = lambda body: Scripted(
+        usage={"input_tokens": 0, "output_tokens": 10 if asks(body, *range(100)) else 99}
+    )
+    overrides = *sums(600), "model.price={input:0,output:100}", "concurrency=100", "confirm=false"
+
+    stopped = sweep(*overrides, "budget=0.4")
+
+    summary, ran = stopped.summary, len(api.requests)
+    assert (stopped.code, summary["stopped"]) == (3, "budget")
+    assert summary["spent_usd"] == pytest.approx(0.1 + (ran - 100) * 0.0099)
+    assert 0.4 < summary["spent_usd"] <= 0.4 + 100 * 0.0099
+    assert summary["over_budget_usd"] == pytest.approx(summary["spent_usd"] - 0.4)
+    assert sum(trial["status"] == "scored" for trial in stopped.trials) == ran
+
+    api.latency = 0
+    assert sweep(*overrides, "budget=null").code == 0
+    assert len(api.requests) == 600
+
+
+def test_calls_of_steady_size_never_pass_the_budget_and_leave_whole_pairs(sweep, api, sums):
+    api.respond = lambda body: Scripted(usage={"input_tokens": 0, "output_tokens": 100})
+
+    result = sweep(*GRID, *sums(50), "model.price={input:0,output:100}", "budget=0.2", "confirm=false")
+
+    assert result.summary["spent_usd"] == pytest.approx(0.2)
+    assert [cell["skipped"] for cell in result.summary["cells"]] == [40, 40]
+
+
+@pytest.mark.parametrize(("budget", "code"), [(4.99, 2), (5, 0)])
+def test_a_projection_above_the_budget_is_refused_without_a_terminal(sweep, api, sums, budget, code):
+    result = sweep(*sums(10), "effort=max", f"model.price={{input:0,output:{5e6 / 30_000}}}", f"budget={budget}")
+
+    assert (result.code, len(api.requests)) == (code, 0 if code else 10)
+
+
+def test_at_a_terminal_it_asks_for_a_new_cap(sweep, api, sums, monkeypatch):
+    typed = io.StringIO("$7\n")
+    typed.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", typed)
+
+    assert sweep(*sums(10), "budget=0.001").summary["budget_usd"] == 7
+
+
+@pytest.mark.parametrize(("usage", "cost"), [((7, 1101, 20646, 123), 0.012189), ((), None)])
+def test_all_four_kinds_of_token_are_priced_and_missing_usage_is_unknown(sweep, api, sums, usage, cost):
+    names = "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"
+    api.respond = lambda body: Scripted(usage=dict(zip(names, usage, strict=False)))
+
+    result = sweep(*sums(1), "model.name=claude-sonnet-4-6")
+
+    assert result.trials[0]["cost_usd"] == (cost and pytest.approx(cost, abs=5e-7))
+
+
+def test_a_straggler_holds_up_no_other_trial(sweep, api, sums):
+    async def respond(body):
+        while asks(body, 0) and "MOCK" in str(body["system"]) and api.stats()["successes"] < 39:
+            await asyncio.sleep(0.01)
+
+    api.respond = respond
+
+    assert sweep(*GRID, *sums(20), "concurrency=2").code == 0

@@ -1,0 +1,112 @@
+import random
+
+import pytest
+import yaml
+
+FREE = "model=scripted"
+
+
+def ids(result, split=None):
+    return [trial["task_id"] for trial in result.trials if split in (None, trial["split"])]
+
+
+def pairs(result):
+    return [(verdict["baseline"], verdict["candidate"]) for verdict in result.summary["verdicts"]]
+
+
+def test_tasks_are_selected_then_sampled_then_limited(sweep, sums):
+    listed = [f"t{i:04}" for i in (9, 3, 7, 1, 5, 11)]
+
+    result = sweep(FREE, *sums(12), f"tasks=[{','.join(listed)}]", "sample=4", "seed=3", "limit=3")
+
+    assert ids(result) == sorted(random.Random(3).sample(sorted(listed), 4))[:3]
+
+
+def test_ids_on_the_command_line_stay_text(sweep, write):
+    write("t.csv", "id,question,answer\n7,q,a\n007,q,a\n1e3,q,a\ntrue,q,a\n")
+
+    assert ids(sweep(FREE, "benchmark=file", "benchmark.path=t.csv", "tasks=[007,1e3,true]")) == ["007", "1e3", "true"]
+
+
+def test_adding_tasks_moves_none_between_the_splits(sweep, sums):
+    before, after = (ids(sweep(FREE, *sums(count)), "holdout") for count in (50, 200))
+
+    assert before == [name for name in after if name < "t0050"]
+    assert 40 < len(after) < 80
+
+
+@pytest.mark.parametrize(("count", "overrides"), [(9, []), (30, ["holdout=0"])])
+def test_a_small_suite_or_holdout_0_holds_nothing_out(sweep, sums, count, overrides):
+    result = sweep(FREE, *sums(count), "arm=add,vanilla", *overrides)
+
+    assert result.summary["verdicts"][0]["holdout"] is None
+
+
+def test_one_baseline_may_serve_every_cell(sweep, sums):
+    result = sweep(FREE, *sums(2), "arm=add,vanilla", "effort=low,medium", "baseline={arm:vanilla,effort:medium}")
+
+    assert pairs(result) == [("vanilla-medium", name) for name in ("add-low", "add-medium", "vanilla-low")]
+
+
+def test_an_edit_is_gated_against_the_old_skill_whatever_their_order(sweep, sums, write):
+    write("old.md", "Old.")
+    write("new.md", "New.")
+
+    result = sweep(FREE, *sums(2), "arm=skill", "skill=new.md,./old.md", "baseline={skill:old.md}")
+
+    assert pairs(result) == [("skill-old", "skill-new")]
+
+
+def test_without_a_baseline_it_says_that_there_is_no_verdict(sweep, sums):
+    result = sweep(FREE, *sums(2), "arm=add")
+
+    assert (result.code, pairs(result)) == (0, [])
+    assert "No verdict" in result.text
+
+
+def test_arms_with_identical_requests_share_their_attempts(sweep, api, sums, write):
+    write("conf/arm/twin+v2 (β).yaml", "delivery: discover")
+
+    result = sweep(*sums(5), "arm=twin+v2 (β),vanilla", "concurrency=1")
+
+    assert len(api.requests) == 5
+    assert pairs(result) == [("vanilla", "twin+v2 (β)")]
+    assert "share their attempts" in result.text
+
+
+def test_glob_and_range_expand(sweep, sums, write):
+    write("conf/arm/mine_a.yaml", "effort: low")
+    write("conf/arm/mine_b.yaml", "effort: high")
+
+    result = sweep(FREE, *sums(1), "arm=glob(mine*)", "agent.max_turns=range(1,3)")
+
+    assert [cell["name"] for cell in result.summary["cells"]] == [
+        f"mine_{arm}-max_turns={turns}" for arm in "ab" for turns in (1, 2)
+    ]
+
+
+def test_an_experiment_declares_a_grid_that_the_command_line_can_narrow(cli, sums, write):
+    write(
+        "conf/experiment/mine.yaml",
+        "# @package _global_\nhydra: {sweeper: {params: {arm: 'add,vanilla', effort: 'low,high'}}}",
+    )
+
+    whole = cli("experiment=mine", FREE, *sums(1), "dry_run=true").out
+    narrowed = cli("+experiment=mine", FREE, *sums(1), "effort=max", "dry_run=true").out
+
+    assert "4 trials" in whole
+    assert ("2 trials" in narrowed, "max" in narrowed, "high" in narrowed.partition("Work")[0]) == (True, True, False)
+
+
+def test_cfg_and_info_work_as_in_any_hydra_program(cli):
+    config = yaml.safe_load(cli("arm=add", "effort=low", "--cfg", "job").out)
+
+    assert (config["effort"], config["arm"]["prompt"]) == ("low", "add")
+    assert "arm/add" in cli("arm=add", "--info", "defaults").out
+
+
+def test_no_secret_in_an_override_is_stored(sweep, api, sums, folder, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+
+    assert sweep(*sums(1), "model.key_command=[echo,sk-canary]").code == 0
+    assert not [path for path in folder.rglob("*") if path.is_file() and b"sk-canary" in path.read_bytes()]
