@@ -95,7 +95,7 @@ def _replay(baseline: Side, candidate: Side, order: Sequence[str], watch: stoppi
 def _verdict(contest: Contest, tuned_p: float, holdout_p: float, rule: Rule, candidates: int) -> Json:
     everything, watch = contest.everything, contest.watch
     baseline, candidate = everything.baseline, everything.candidate
-    tuned = contest.tuned.json() | {"p_adjusted": tuned_p, "significant": tuned_p <= LEVEL}
+    tuned: Json = contest.tuned.json() | {"p_adjusted": tuned_p, "significant": tuned_p <= LEVEL}
     if watch:
         tuned |= {"p_adjusted": None, "significant": watch.significant and not contest.gaps}
     holdout = None
@@ -106,7 +106,7 @@ def _verdict(contest: Contest, tuned_p: float, holdout_p: float, rule: Rule, can
     if contest.gaps:
         word, reasons = "INCOMPLETE", list(contest.gaps)
     else:
-        checks = _no_harm(contest, rule) if rule.no_harm else _transfer(contest, rule, tuned["significant"])
+        checks = _no_harm(contest, rule) if rule.no_harm else _transfer(contest, rule, bool(tuned["significant"]))
         checks += _cost(spending["cost"], rule, everything)
         failed = [reason for met, reason in checks if not met]
         word, reasons = "BLOCK" if failed else "PROMOTE", failed or [reason for _, reason in checks]
@@ -238,7 +238,7 @@ def _more_tasks(contest: Contest, rule: Rule, candidates: int) -> Json | None:
     name, split, have = "tuned", contest.tuned, contest.sizes[0]
     if rule.no_harm:
         name, split, have = "all", contest.everything, sum(contest.sizes)
-    elif contest.holdout and contest.holdout.delta < min(0, -exact(rule.tol or 0)) and split.delta > 0:
+    elif contest.holdout and contest.holdout.delta < -exact(rule.tol or 0) and split.delta > 0:
         name, split, have = "holdout", contest.holdout, contest.sizes[1]
     difference, spread = (abs(float(split.delta)), split.mean_square) if split.delta else (0.10, power.DISCORDANT)
     more = power.tasks_needed(difference, spread, power.level_for(rule, candidates)) - have

@@ -102,9 +102,10 @@ class _Counts:
         """Both splits together: the convolution of their chances."""
         import numpy as np
 
-        rows, columns = shape = np.add(self.chances.shape, other.chances.shape) - 1
-        chances = np.fft.irfft2(np.fft.rfft2(self.chances, shape) * np.fft.rfft2(other.chances, shape), shape)
-        wins, losses = np.ix_(range(rows), range(columns))
+        shape = [mine + theirs - 1 for mine, theirs in zip(self.chances.shape, other.chances.shape, strict=True)]
+        product = np.multiply(np.fft.rfft2(self.chances, shape), np.fft.rfft2(other.chances, shape))
+        chances = np.fft.irfft2(product, shape)
+        wins, losses = np.ix_(*map(range, shape))
         fewest_wins, fewest_losses = self.wins.min() + other.wins.min(), self.losses.min() + other.losses.min()
         return _Counts(self.n + other.n, self.step, wins + fewest_wins, losses + fewest_losses, chances)
 

@@ -144,7 +144,7 @@ def e_value(wins: int, losses: int) -> float:
     With no effect it ever reaches x with a chance of at most 1/x, however often one looks (Ville 1939).
     """
     pairs = wins + losses
-    return float(min(Fraction(_ways(pairs + 1, wins), (pairs + 1) * math.comb(pairs, wins)), 10**300))
+    return float(min(Fraction(_ways(pairs + 1, wins), (pairs + 1) * math.comb(pairs, wins)), Fraction(10**300)))
 
 
 def ratio_intervals(columns: Sequence[Sequence[float]], seed: int = 0) -> list[Interval | None]:
