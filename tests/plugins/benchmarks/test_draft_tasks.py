@@ -40,10 +40,15 @@ def test_drafts_are_new_marked_and_written_without_the_skills_body(skill, cli, a
     assert (PROMPT in sent, "a ledger needs a summary" in sent, "Secret wording" in sent) == (True, True, False)
 
 
-def test_a_verdict_says_how_many_of_its_tasks_are_drafted(skill, cli, sweep, api):
+def test_a_grown_suite_pays_only_for_its_drafts_and_its_verdict_counts_them(skill, cli, sweep, api):
+    gate = ("arm=skill,vanilla", "skill=mine", "benchmark=skill_evals")
+    drafter, api.respond = api.respond, lambda body: "1"
+    sweep(*gate)
+    judge, api.respond = api.respond, drafter
     path = cli("draft-tasks", "mine", "--json").json["path"]
-    api.respond = lambda body: "1"
-    run = sweep("arm=skill,vanilla", "skill=mine", "benchmark=skill_evals", f"benchmark.path={path}")
+    api.respond = judge
+    run = sweep(*gate, f"benchmark.path={path}")
+    assert run.summary["reused_trials"] == 2
     assert "Model-drafted tasks: 2 of 3." in run.summary["verdicts"][0]["lines"]
 
 
