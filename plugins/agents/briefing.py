@@ -3,17 +3,37 @@
 from __future__ import annotations
 
 import base64
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from runner import Context, Json, Skill, TaskView, ToolResult, ToolSpec
+from runner import Context, Event, Json, Skill, TaskView, ToolResult, ToolSpec
 
 IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+INSTALLED_SKILL = re.compile(r"\.claude/skills/([^/]+)/SKILL\.md")
 
 
 def skill_folder(skill: Skill) -> str:
     """Where, in the workspace, a skill with scripts or references lies."""
     return f".skills/{skill.name}"
+
+
+def opened_skill(skill: Skill | None, installed: Iterable[str], transcript: Iterable[Event]) -> bool | None:
+    """Whether the model saw the arm's skill, or one that its setup installed. None for an arm without any."""
+    if skill and skill.delivery == "inline":
+        return True
+    names = [skill.name] if skill else [each[1] for path in installed if (each := INSTALLED_SKILL.fullmatch(path))]
+    calls = [event for event in transcript if event.role == "tool" and not event.error]
+    return any(_opens(call, name) for call in calls for name in names) if names else None
+
+
+def _opens(call: Event, skill: str) -> bool:
+    arguments = call.arguments or {}
+    if call.name == "Skill":
+        return str(arguments.get("skill")).lstrip("/") == skill
+    places = (str(arguments.get(key)) for key in ("command", "path", "file_path"))
+    return call.name == "open_skill" or any(f"skills/{skill}/SKILL.md" in place for place in places)
 
 
 def system_prompt(ctx: Context, *, tools: bool = False) -> str:

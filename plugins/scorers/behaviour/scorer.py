@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from runner import Attempt, Context, File, Files, Score, Task, Traits
+from runner.plugins.agents.briefing import opened_skill
 from runner.plugins.scorers.behaviour.method import follows_add, method_checks
 from runner.plugins.scorers.behaviour.runs import runs_tests, shows_success
 
@@ -41,6 +42,8 @@ class Behaviour:
             "tests_shipped": bool(shipped),
             "own_tests": sum((_tests(file) - _tests(before.get(name))).total() for name, file in shipped.items()),
         }
+        if not ctx.skill:  # an agent reports on the arm's own skill, but may not know what a setup step installed
+            ctx.note(skill_opened=opened_skill(None, attempt.installed, attempt.transcript))
         return Score(None, status="unscored", metrics=metrics | checks)
 
 

@@ -1,0 +1,199 @@
+"""Drives the real Claude Code, headless, in the trial's workspace."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import cast
+
+from pydantic import PositiveFloat, PositiveInt
+
+from runner import (
+    Answer,
+    Context,
+    Event,
+    InputError,
+    Limits,
+    ModelRef,
+    Outside,
+    Skill,
+    TaskView,
+    Tool,
+    Traits,
+    TransientError,
+    Workspace,
+)
+from runner.plugins.agents.briefing import opened_skill
+from runner.plugins.agents.claude_code import isolation
+from runner.plugins.agents.claude_code.account import SUBSCRIPTION, model_problems, on_subscription, sign_in
+from runner.plugins.agents.claude_code.brief import Brief, brief
+from runner.plugins.agents.claude_code.endings import ending, stop_early
+from runner.plugins.agents.claude_code.process import find_program, started, version_of
+from runner.plugins.agents.claude_code.served import Server, serving
+from runner.plugins.agents.claude_code.stream import Stream
+from runner.plugins.models.anthropic import Anthropic
+from runner.plugins.sandboxes.access import furnish
+from runner.plugins.sandboxes.supervised import LONGEST_WORD
+
+TURNS, SECONDS = 100, 1800
+OWN_TOKENS = 12_000  # its system prompt and tools, sent with every call
+FLAGS = (
+    "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--strict-mcp-config",
+    "--setting-sources", "project,local", "--permission-mode", "acceptEdits",
+)  # fmt: skip
+LIST_PRICE = "Claude Code runs on a subscription here. Its cost is what the API would charge at list price."
+
+
+@dataclass(frozen=True)
+class ClaudeCode:
+    command: str = "claude"
+    tools: Sequence[str] = ("Bash", "Read", "Edit", "Write", "Skill", "Agent")
+    shell: Tool | None = None  # in place of its Bash, so that commands run in the sweep's sandbox
+    max_usd: PositiveFloat = 1.0  # for one trial; this much of the budget is reserved while it runs
+    max_turns: PositiveInt | None = None  # these two: left out, the benchmark's
+    max_seconds: PositiveFloat | None = None
+    memory_mb: PositiveInt = 8192  # for the CLI and its commands together
+    readable: Sequence[Path] = ()  # toolchains outside /usr; the bin/ of each is put on PATH
+    args: Sequence[str] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            operational=("command", "readable"),
+            fingerprint=version_of(find_program(self.command)),
+            sandbox=True,
+            real_model=True,
+            outside=True,
+            delivery="discover",
+            prompt_tokens=OWN_TOKENS,
+            notes=[LIST_PRICE] if on_subscription() else [],
+        )
+
+    def check(self, model: ModelRef, effort: str | None, skill: Skill | None) -> list[str]:
+        problems = model_problems(model, effort)
+        if skill and skill.delivery == "discover" and "Skill" not in self.tools:
+            problems.append("delivery=discover needs Skill in agent.tools. Add it, or use delivery=inline.")
+        return problems
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        if problems := self.check(ctx.model, ctx.effort, ctx.skill):  # as an inner agent it was not asked at planning
+            raise InputError("\n".join(problems))
+        workspace = await ctx.workspace()
+        told = brief(task, ctx, workspace, self.tools, self.shell)
+        run = _Run(self, told, task.limits or Limits(), ctx, workspace)
+        workspace.install(told.skill_files)
+        installed = await asyncio.to_thread(workspace.snapshot)
+        await isolation.commit_baseline(workspace)
+        with isolation.guarded(workspace, installed):
+            answers: list[Answer] = await ctx.outside(run.converse, self.max_usd)
+        ctx.note(skill_opened=opened_skill(ctx.skill, installed, run.stream.events), **run.facts())
+        return replace(answers[-1], steps=[answer.text for answer in answers]) if task.steps else answers[-1]
+
+
+class _Run:
+    """One session: a process for each of the task's steps."""
+
+    def __init__(self, agent: ClaudeCode, told: Brief, limits: Limits, ctx: Context, workspace: Workspace) -> None:
+        self.agent, self.told, self.ctx, self.workspace = agent, told, ctx, workspace
+        self.turns = agent.max_turns or limits.turns or TURNS
+        self.seconds = agent.max_seconds or limits.seconds or SECONDS
+        self.claude = cast(Anthropic, ctx.model.plugin)
+        self.account, self.endpoint = sign_in(self.claude, ctx.model.retries)
+        self.stream = Stream()
+
+    async def converse(self, outside: Outside) -> list[Answer]:
+        stream = self.stream = Stream()
+        stream.events += [Event("system", self.told.system)] if self.told.system else []
+        shown = stream.events
+        answers: list[Answer] = []
+        try:
+            # Not in $TMPDIR: the CLI's sandbox makes sockets here, and their paths must be short.
+            with tempfile.TemporaryDirectory(prefix="liftgate-", dir="/tmp", ignore_cleanup_errors=True) as folder:
+                furnish(scratch := Path(folder).resolve())
+                async with serving(self.told.served, self.ctx) as server:
+                    for prompt in self.told.prompts:
+                        if not (answers and answers[-1].failed):
+                            answers.append(await self._ask(prompt, scratch, server, again=bool(answers)))
+        except TransientError as error:
+            # The next try starts afresh, so this one's turns and test runs must not count. Its cost does.
+            shown = [Event("system", f"Given up after {stream.turns} turns: {error}")]
+            raise
+        finally:
+            stream.cut_off()
+            for event in shown:
+                outside.log(event)
+            for charge in stream.charges(self.claude.name):
+                outside.charge(charge)
+        return answers
+
+    def facts(self) -> dict[str, float | str | None]:
+        init, skill = self.stream.init, self.ctx.skill
+        unlisted = skill and skill.delivery == "discover" and skill.name not in init.get("skills", [skill.name])
+        return {
+            "permission_denials": len((self.stream.result or {}).get("permission_denials") or ()),
+            "claude_code": init.get("claude_code_version"),
+            "other_model": init.get("model") if init.get("model") != self.claude.id else None,
+            "skill_problem": "not listed by the CLI" if unlisted and not self.told.restricted else None,
+            "cost": "list price" if SUBSCRIPTION in self.account else None,
+        }
+
+    async def _ask(self, prompt: str, scratch: Path, server: Server, *, again: bool) -> Answer:
+        agent, stream = self.agent, self.stream
+        stream.ask(prompt)
+        words, stdin = ([prompt], "") if _fits(prompt) else ([], prompt)
+        argv = [str(find_program(agent.command)), "-p", *words, *self._flags(scratch, server), *["--continue"] * again]
+        async with started(argv, self._variables(scratch), stdin, self.workspace.root, scratch, agent.memory_mb) as cli:
+            try:
+                async with asyncio.timeout(self.seconds) as clock:
+                    async for line in cli.lines:
+                        event = stream.read(line)
+                        stop_early(event, stream, self.endpoint)
+                        if server.failure:
+                            raise server.failure
+                        if wait := event.get("retry_delay_ms"):  # backoff is not the arm's time
+                            clock.reschedule((clock.when() or 0) + wait / 1000)
+            except TimeoutError:
+                if not stream.result:
+                    return Answer(stream.text, "time_limit", failed=True)
+        return ending(stream, cli, self.endpoint)
+
+    def _flags(self, scratch: Path, server: Server) -> list[str]:
+        agent, told = self.agent, self.told
+        settings = isolation.settings(self.workspace, scratch, agent.readable, bash=not told.restricted)
+        # Never the file tools: to allow one by name lets it out of the workspace.
+        allowed = [name for name in told.builtin if name in ("Bash", "Skill", "WebSearch", "WebFetch")]
+        options: dict[str, object] = {
+            "--model": self.claude.id,
+            "--effort": self.ctx.effort if self.claude.send_effort else None,
+            "--max-turns": self.turns,
+            "--max-budget-usd": agent.max_usd,
+            "--tools": ",".join(told.builtin),
+            "--allowedTools": ",".join([*allowed, *["mcp__task"] * bool(told.served)]) or None,
+            "--mcp-config": json.dumps(server.config) if told.served else None,
+            "--settings": json.dumps(settings),
+        }
+        if not _fits(told.system):
+            (scratch / "system").write_text(told.system, encoding="utf-8", errors="replace")
+            options["--append-system-prompt-file"] = scratch / "system"
+        elif told.system:
+            options["--append-system-prompt"] = told.system
+        given = [str(word) for pair in options.items() if pair[1] is not None for word in pair]
+        return [*FLAGS, *["--restricted"] * told.restricted, *given, *agent.args]
+
+    def _variables(self, scratch: Path) -> dict[str, str]:
+        variables = isolation.variables(self.workspace, scratch, self.agent.readable) | self.account
+        if self.told.restricted:  # the CLI runs git outside any sandbox, and our tools can rewrite git's config
+            variables["GIT_DIR"] = os.devnull
+        return variables | dict(self.agent.variables)
+
+
+def _fits(text: str) -> bool:
+    """Whether it can be one argument of a program."""
+    return len(text.encode(errors="replace")) < LONGEST_WORD and not re.search("[\0\ud800-\udfff]", text)

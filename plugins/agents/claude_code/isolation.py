@@ -1,0 +1,111 @@
+"""What Claude Code is given and what is kept from it: its variables, its settings and its repository."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from runner import Command, File, Json, TrialError, Workspace
+from runner.plugins.agents.claude_code.process import QUIET
+from runner.plugins.sandboxes import access
+
+KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+HEADERS = "ANTHROPIC_CUSTOM_HEADERS"  # may hold a gateway's login
+# All that is inherited. CLAUDE_CODE_EFFORT_LEVEL, for one, would beat the arm's effort.
+NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS")
+INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+# Its sandbox mounts /dev/null on these while a command runs, on which `git add -A` would fail.
+PLACEHOLDERS = (
+    ".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile", ".ripgreprc",
+    ".vscode", ".zprofile", ".zshrc",
+)  # fmt: skip
+BASELINE = """set -e
+[ -e .git ] || git init --quiet --template=
+git config user.name agent; git config user.email agent@example.invalid
+git config commit.gpgsign false; git config core.hooksPath /dev/null; git config gc.auto 0
+git add --all
+git commit --quiet --allow-empty --message=Baseline
+mkdir -p .git/info
+printf '%s\\n' __pycache__ .pytest_cache "$@" >> .git/info/exclude
+"""
+
+
+async def commit_baseline(workspace: Workspace) -> None:
+    """Without a repository of its own, a method's commits fail or land in one around it."""
+    output = await workspace.run(Command(["sh", "-c", BASELINE, "sh", *(f"/{name}" for name in PLACEHOLDERS)], 300))
+    if output.code:
+        raise TrialError("setup_error", f"git could not commit the workspace: {output.limit or output.text[-1000:]}")
+
+
+def variables(workspace: Workspace, scratch: Path, readable: Sequence[Path]) -> dict[str, str]:
+    """Those of a command in our own sandbox, with a new home and an empty configuration."""
+    own = access.variables(scratch, None, readable, workspace.environment.variables)
+    needed = (str(Path(found).parent) for name in ("bwrap", "socat") if (found := shutil.which(name)))
+    return {
+        **own,
+        **{name: os.environ[name] for name in NETWORK if name in os.environ},
+        **QUIET,
+        "PATH": os.pathsep.join(dict.fromkeys([*own["PATH"].split(os.pathsep), *needed])),
+        "PORT": "8000",  # each command has a network of its own
+        "CLAUDE_CONFIG_DIR": str(scratch / "config"),
+        "CLAUDE_CODE_TMPDIR": str(scratch / "tmp"),
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # the run would end before they do
+    }
+
+
+def settings(workspace: Workspace, scratch: Path, readable: Sequence[Path], *, bash: bool) -> Json:
+    """Commands may read what they could in our own sandbox. File tools keep to the workspace by themselves."""
+    root = workspace.root
+    common: Json = {
+        "disableBundledSkills": True,
+        "disableAllHooks": True,
+        "claudeMdExcludes": [str(folder / name) for folder in root.parents for name in INSTRUCTIONS],
+    }
+    if not bash:
+        return common
+    granted = access.grant(root, scratch, [*readable, *workspace.environment.readable], workspace.hidden, None)
+    turns = {path: right for path, right in granted.rights.items() if right != granted.inherited(path)}
+    links = [link for link in granted.links if granted.inherited(link) == "hide" and link.is_dir()]
+    filesystem = {
+        "denyRead": ["/", *(f"/{path}" for path, right in turns.items() if right == "hide")],
+        "allowRead": [f"/{path}" for path in (*turns, *links) if turns.get(path) != "hide"],
+        "allowWrite": [f"/{granted.temp}"],
+    }
+    sandbox = {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": filesystem,
+        "network": {"allowedDomains": [], "allowLocalBinding": True},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in (*KEYS, HEADERS)]},
+    }
+    return common | {"sandbox": sandbox}
+
+
+@contextlib.contextmanager
+def guarded(workspace: Workspace, installed: Mapping[str, File | None]) -> Iterator[None]:
+    """A task's own settings files could widen the sandbox or send the key elsewhere, so they are away for the run."""
+    root = workspace.root
+    away = {n: File((root / n).read_bytes()) for n in SETTINGS if (root / n).is_file() and n not in installed}
+    there = set(_placeholders(root))
+    workspace.write(dict.fromkeys(away))
+    try:
+        yield
+    finally:
+        for path in sorted(set(_placeholders(root)) - there, reverse=True):
+            with contextlib.suppress(OSError):
+                if path.is_dir():
+                    path.rmdir()
+                elif not path.stat().st_size:
+                    path.unlink()
+        workspace.write(away)
+
+
+def _placeholders(root: Path) -> list[Path]:
+    inner = () if (root / ".claude").is_symlink() else (root / ".claude").glob("*")
+    return [path for path in (*(root / name for name in PLACEHOLDERS), *inner) if path.exists()]
