@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import shlex
 import textwrap
 from collections import Counter
@@ -23,6 +24,8 @@ from runner.results import CellResult, Sweep
 DESCRIPTION = "mlflow.note.content"
 GRAVITY = ("PROMOTE", "INCOMPLETE", "BLOCK")  # the parent's tag is the gravest, as in an enforced gate
 MOST_LINKS = 12
+COMPARISON = ("n", "delta", "interval", "significant", "wins", "losses", "p")
+HEADLINES = {"tuned": COMPARISON, "holdout": COMPARISON, "cost": ("ratio_per_task", "ratio_per_pass")}
 TOTALS = ("reused_trials", "spent_usd", "budget_usd", "over_budget_usd", "saved_usd")
 
 
@@ -93,9 +96,10 @@ def child(sweep: Sweep, cell: CellResult, pages: Pages) -> Contents:
         **{name: getattr(cell, name) for name in ("arm", "model", "effort", "benchmark", "skill_hash")},
         "mlflow.parentRunId": pages.parent,
         "mlflow.runType": "genai_evaluate",  # lists it among the evaluation runs, where traces are compared
-        DESCRIPTION: "\n\n".join(filter(None, blocks)),
+        DESCRIPTION: _for_mlflow("\n\n".join(filter(None, blocks))),
     }
-    metrics = figures(result) | (_verdict_figures(verdict, "verdict") if verdict else {})
+    # MLflow plots the first metric unless told otherwise.
+    metrics = figures({"pass_rate": None, **result}) | (_verdict_figures(verdict, "verdict") if verdict else {})
     return Contents(tags, cell.params, metrics, {"params.json": encode(cell.params, 2), **_verdict_file(verdicts)})
 
 
@@ -120,7 +124,13 @@ def _description(sweep: Sweep, text: str, pages: Pages, drawn: list[str]) -> str
     links = [f"- [{markdown.escape(name)}]({page})" for name, page in pages.links(sweep)[:MOST_LINKS]]
     images = [f"![{name}](get-artifact?run_uuid={pages.parent}&path={name})" for name in drawn]
     footer = "\n\n".join(["", "\n".join(links), *images])
-    return cut(text.partition("\n\n")[2], MAX_TAG_VAL_LENGTH - len(footer), "summary.md") + footer
+    return cut(_for_mlflow(text.partition("\n\n")[2]), MAX_TAG_VAL_LENGTH - len(footer), "summary.md") + footer
+
+
+def _for_mlflow(text: str) -> str:
+    """Its Markdown cannot fold details, leaves the backslash before a dollar, and does not pad table cells."""
+    text = re.sub(r"<details>.*</details>\n\n", "", text, flags=re.DOTALL).replace("\\$", "$")
+    return re.sub(r"(?<!--)(?<!--:) \| ", "&emsp;| ", text)
 
 
 def _as_shown(sweep: Sweep) -> Sweep:
@@ -129,7 +139,9 @@ def _as_shown(sweep: Sweep) -> Sweep:
 
 
 def _verdict_figures(verdict: Json, *path: str) -> dict[str, float]:
-    return figures({**verdict, "promote": verdict["verdict"] == "PROMOTE"}, *path)
+    """The headline figures. verdicts.json has the rest."""
+    parts = {part: {name: (verdict.get(part) or {}).get(name) for name in names} for part, names in HEADLINES.items()}
+    return figures({"promote": verdict["verdict"] == "PROMOTE", **parts}, *path)
 
 
 def _verdict_file(verdicts: list[Json]) -> dict[str, bytes]:

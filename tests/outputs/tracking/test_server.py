@@ -125,7 +125,7 @@ def test_the_printed_links_open_the_verdict_the_plots_and_the_comparisons(server
     parent, cells, tasks = (server.url + link for link in re.findall(r":5000(/#\S+)", result.out + result.err))
 
     page = browser.new_page(viewport={"width": 1600, "height": 1400})
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(60_000)
     # The assistant would look for model servers on this machine.
     page.route(lambda url: not url.startswith(f"{server.url}/") or "/mlflow/assistant/" in url, lambda r: r.abort())
 
@@ -138,7 +138,7 @@ def test_the_printed_links_open_the_verdict_the_plots_and_the_comparisons(server
 
     page.goto(parent)
     page.get_by_text("Show more").click()
-    plot = page.locator("img[alt='frontier.svg']")
+    plot = page.locator("img[src$='frontier.svg']")
     plot.scroll_into_view_if_needed()
     page.wait_for_function("image => image.naturalWidth > 0", arg=plot.element_handle())
     see("skill vs vanilla on sums: PROMOTE", "PROMOTE: ", "Cells side by side", picture="parent")
