@@ -17,6 +17,9 @@ from runner import Call, Feature, Json, Reply, Request, Traits, Usage
 Turn = str | Json | Reply  # text, {"tool": NAME, "input": {…}}, or a whole reply
 Script = Callable[..., Turn]
 
+SIMULATED = "runner.plugins.models.simulated.solve"
+NO_SCRIPT = "I have no script for this."
+
 
 @dataclass(frozen=True)
 class Line:
@@ -30,7 +33,7 @@ class Scripted:
     lines: Sequence[Line] = ()
     script: str | None = None  # module.function(request, rng, **options), asked where no line matches
     options: Json = field(default_factory=dict)
-    reply: str = "I have no script for this."
+    reply: str | None = None  # where no line matches and there is no script; left out, the simulated solver's
     tools: bool = True
 
     def __post_init__(self) -> None:
@@ -77,10 +80,10 @@ class Scripted:
             return script(
                 request, random.Random(call.key if request.temperature else self.name + asked), **self.options
             )
-        return self.reply
+        return self.reply or ""
 
     def _script(self) -> Script | None:
-        return pkgutil.resolve_name(self.script) if self.script else None
+        return pkgutil.resolve_name(self.script or SIMULATED) if self.script or self.reply is None else None
 
 
 def user_texts(request: Request) -> list[str]:
