@@ -35,7 +35,7 @@ def build(trace_id: str, row: Json, sweep: Sweep, cell: CellResult, experiment: 
     prompt = next((event["text"] for event in events if event["role"] == "user"), None)
 
     root = _Node(title, "AGENT", start, start + row["seconds"], None, failed)
-    root.attributes["mlflow.spanInputs"] = {"task": title, **({"prompt": prompt} if prompt else {})}
+    root.attributes["mlflow.spanInputs"] = {"cell": cell.name, "task": title, **({"prompt": prompt} if prompt else {})}
     root.attributes["mlflow.spanOutputs"] = row.get("traceback") or reply
     metadata = {"mlflow.sourceRun": run_id, "mlflow.trace_schema.version": "3", SWEEP: sweep.id}
     if row["input_tokens"] is not None:
@@ -50,6 +50,7 @@ def build(trace_id: str, row: Json, sweep: Sweep, cell: CellResult, experiment: 
 
     tags = {**row["tags"], **row["labels"], "cell": cell.name, "split": row["split"], "status": row["status"]}
     tags |= {"task_id": row["task_id"], "reason": row["reason"], "mlflow.traceName": title}
+    tags["notes"] = " ".join(sweep.summary["notes"]) or None
     info = TraceInfo(
         trace_id,
         TraceLocation.from_experiment_id(experiment),
