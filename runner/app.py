@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from runner.concluding import conclude
@@ -15,7 +16,8 @@ from runner.execution.grid import Grid
 from runner.execution.ledger import Stopped
 from runner.execution.loop import run_to_end
 from runner.execution.meter import Meter
-from runner.execution.run import ready, run_grid
+from runner.execution.needs import Needs
+from runner.execution.run import run_grid
 from runner.execution.steps import Steps
 from runner.journal.store import Journal
 from runner.outputs import folder, markdown, progress, terminal, tracking
@@ -55,7 +57,7 @@ def run(plan: Plan) -> Json:
         journal.begin(meter.sweep, started, plan.command)
         grid.begin()
         totals, stored = ({cell["name"]: cell[key] for cell in ahead["cells"]} for key in ("trials", "stored"))
-        outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals, stored)), meter.interrupt)
+        outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals, stored)), partial(_interrupt, meter))
 
         result = conclude(grid, outcome, meter, journal, started)
         journal.save(result)
@@ -64,6 +66,12 @@ def run(plan: Plan) -> Json:
         if result.summary["status"] == "complete":
             grid.finish()
         return result.summary
+
+
+def _interrupt(meter: Meter, signal: int) -> bool:
+    if meter.draining and not meter.signal:
+        terminal.say("Stopping: calls in flight get a few seconds to be stored. Ctrl-C again stops at once.")
+    return meter.interrupt(signal)
 
 
 def _report(result: Sweep, plan: Plan, journal: Journal) -> None:
@@ -106,7 +114,7 @@ def metered(
 
     async def run_work() -> T:
         desk = Desk(arm, TaskView(name, ""), Steps(meter, name, owner=""))
-        async with ready([(arm.model, None)], (), meter):
+        async with Needs([(arm.model, None)]).met():
             return await work(TrialContext(desk, 0, effort=None))
 
     with Journal.open() as journal:

@@ -226,6 +226,7 @@ class Output:
     code: int
     text: str  # stdout and stderr, capped
     limit: str | None = None  # the limit that ended it: time, memory, output, disk…
+    queued: float = field(default=0.0, compare=False)  # seconds before it could start
 
 
 class Sandbox(Protocol):

@@ -12,9 +12,10 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -66,7 +67,9 @@ class Supervised:
     def problem(self) -> str | None:
         with tempfile.TemporaryDirectory(prefix="liftgate-") as root:
             try:
-                output = self._execute(Command(["python", "-c", PROBE]), Path(root), (), threading.Event())
+                output = self._execute(
+                    Command(["python", "-c", PROBE]), Path(root), (), threading.Event(), time.monotonic()
+                )
             except TrialError as error:
                 return error.detail
         return f"Python does not run in it ({output.limit or output.text.strip()})" if output.code else None
@@ -75,7 +78,7 @@ class Supervised:
         if any(b"\0" in word or len(word) >= LONGEST_WORD for word in map(os.fsencode, command.argv)):
             raise ValueError(f"a command must be shorter than {LONGEST_WORD} bytes, and have no null character")
         stop = threading.Event()
-        job = _queue(self.parallel).submit(self._execute, command, root, hidden, stop)
+        job = _queue(self.parallel).submit(self._execute, command, root, hidden, stop, time.monotonic())
         result = asyncio.wrap_future(job)
         try:
             return await asyncio.shield(result)
@@ -85,10 +88,14 @@ class Supervised:
             await asyncio.gather(result, return_exceptions=True)  # the caller is about to remove the workspace
             raise
 
-    def _execute(self, command: Command, root: Path, hidden: Sequence[Path], stop: threading.Event) -> Output:
+    def _execute(
+        self, command: Command, root: Path, hidden: Sequence[Path], stop: threading.Event, asked: float
+    ) -> Output:
+        queued = time.monotonic() - asked
         try:
             with tempfile.TemporaryDirectory(prefix="liftgate-", ignore_cleanup_errors=True) as scratch:
-                return self._supervise(self._write_job(command, root, hidden, Path(scratch).resolve()), stop)
+                output = self._supervise(self._write_job(command, root, hidden, Path(scratch).resolve()), stop)
+                return replace(output, queued=queued)
         except OSError as error:
             raise TrialError("sandbox_error", str(error)) from error
 

@@ -14,10 +14,12 @@ from pathlib import Path
 
 from runner.contracts import CellGrader, traits_of
 from runner.errors import InputError, some
+from runner.execution.executors import Local
 from runner.execution.grid import Grid
 from runner.execution.loop import run_to_end
 from runner.execution.meter import Meter
-from runner.execution.run import ready, run_grid
+from runner.execution.needs import Needs
+from runner.execution.run import run_grid
 from runner.journal.database import STORE, Database
 from runner.journal.store import Journal
 from runner.outputs import terminal
@@ -79,21 +81,16 @@ def _store() -> str:
 
 def _credentials(plan: Plan) -> str:
     """A free model needs none, and its preflight may be a download."""
-    paid = [
-        (model, effort)
-        for cell in plan.cells
-        for model, effort in cell.models
-        if (model.price is None or model.price.output) and not traits_of(cell.arm.agent).outside
-    ]
-    outside = [cell.arm.agent for cell in plan.cells if traits_of(cell.arm.agent).outside]
+    needs = Needs.of(plan.cells)
+    paid = [(model, effort) for model, effort in needs.calls if model.price is None or model.price.output]
 
     async def preflight() -> None:
-        async with ready(paid, outside, meter):
+        async with replace(needs, calls=paid).met():
             pass
 
-    meter = _meter(plan)
-    run_to_end(preflight(), meter.interrupt)
-    names = dict.fromkeys([*(model.name for model, _ in paid), *(type(agent).__name__ for agent in outside)])
+    run_to_end(preflight(), lambda _: False)
+    outside = (cell.params["agent"] for cell in plan.cells if traits_of(cell.arm.agent).outside)
+    names = dict.fromkeys([*(model.name for model, _ in paid), *outside])
     return f"present for {some(names)}" if names else "none needed"
 
 
@@ -123,8 +120,9 @@ def _controls(plan: Plan, cell: Cell) -> str:
         )
         for name, tasks in {"oracle": solvable, "idle": cell.suite.tasks}.items()
     ]
-    plan = replace(plan, cells=controls, pairs=(), rule=Rule(), fresh=False)
-    meter = _meter(plan)
+    plan = replace(plan, cells=controls, pairs=(), rule=Rule(), fresh=False, executor=Local())
+    # On a journal in memory: a check leaves nothing behind.
+    meter = Meter(Journal(Database(None)).work, "validate", plan.prices, 0, plan.concurrency)
     trials = run_to_end(run_grid(Grid(plan, meter.work), meter, lambda: nullcontext(_quiet)), meter.interrupt).trials
     if meter.signal:
         raise KeyboardInterrupt
@@ -134,11 +132,6 @@ def _controls(plan: Plan, cell: Cell) -> str:
     if problems:
         raise InputError("\n".join(problems))
     return "no task passes untouched" + (f", and all {len(solvable)} solutions pass" if solvable else "")
-
-
-def _meter(plan: Plan) -> Meter:
-    """On a journal in memory: a check leaves nothing behind."""
-    return Meter(Journal(Database(None)).work, "validate", plan.prices, 0, plan.concurrency)
 
 
 def _quiet(trial: Trial, spent: float) -> None:

@@ -52,6 +52,10 @@ class Desk:
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def queued(self) -> float:
+        return self.folder.queued if self.folder else 0.0
+
     def attempt(self, answer: Answer, seconds: float, changes: Changes) -> Attempt:
         installed = sorted(self.folder.installed) if self.folder else ()
         records = self.metrics, self.labels, self.data
@@ -137,8 +141,11 @@ class TrialContext:
             except Exception as error:
                 return ToolResult(f"{type(error).__name__}: {error}", error=True)
 
-        async def act(_: Try) -> Json:
-            return {"result": asdict(await run())}
+        async def act(call: Try) -> Json:
+            queued = self._desk.queued
+            result = await run()
+            call.waited = self._desk.queued - queued
+            return {"result": asdict(result)}
 
         step = self._step(tool.spec.name, arguments)
         async with self._desk.writing if tool.writes else asyncio.Lock():

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from runner.execution.ledger import Failure, Job
 from runner.execution.meter import Meter
+from runner.execution.needs import Needs
 from runner.execution.trial import run_trial
 from runner.plan import Plan
 
@@ -19,8 +20,8 @@ Runner = Callable[[Job], Awaitable[Failure | None]]
 class Executor(Protocol):
     """Optional: `check(plan) -> [problem]`, before anything runs."""
 
-    def start(self, plan: Plan, meter: Meter) -> AbstractAsyncContextManager[Runner]:
-        """It is entered only when some trial has work left."""
+    def start(self, plan: Plan, needs: Needs, meter: Meter) -> AbstractAsyncContextManager[Runner]:
+        """Meet `needs` where the trials will run, and yield what runs one."""
 
 
 @dataclass(frozen=True)
@@ -28,5 +29,7 @@ class Local:
     """On the sweep's own event loop."""
 
     @asynccontextmanager
-    async def start(self, plan: Plan, meter: Meter) -> AsyncIterator[Runner]:
-        yield partial(run_trial, ledger=meter)
+    async def start(self, plan: Plan, needs: Needs, meter: Meter) -> AsyncIterator[Runner]:
+        async with needs.met() as trusted:
+            meter.trust(trusted)
+            yield partial(run_trial, ledger=meter)

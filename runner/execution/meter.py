@@ -38,8 +38,8 @@ class Meter:
         self._outputs: dict[str, tuple[int, int]] = {}  # by group: replies, and their tokens
         self._flying: dict[str, asyncio.Event] = {}
 
-    def trust(self, model: str) -> None:
-        self._paces[model] = Pace(TRUSTED_TRIAL_PERIOD)
+    def trust(self, models: Sequence[str]) -> None:
+        self._paces.update({model: Pace(TRUSTED_TRIAL_PERIOD) for model in models})
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight are still committed."""

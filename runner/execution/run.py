@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.contracts import CellGrader, Effort, ModelRef, traits_of
+from runner.contracts import CellGrader
 from runner.errors import TrialError
-from runner.execution.executors import Runner
+from runner.execution.executors import Local
 from runner.execution.grid import Grid, InOrder
 from runner.execution.ledger import Job
 from runner.execution.meter import Meter
+from runner.execution.needs import Needs
 from runner.execution.scheduler import Scheduler
 from runner.execution.tally import Tally
-from runner.execution.trial import run_trial
 from runner.journal.database import STORE
 from runner.plan import Cell, Policy, Slot
 from runner.results import Progress, Trial
@@ -32,46 +31,17 @@ class Outcome:
 
 async def run_grid(grid: Grid, meter: Meter, watch: Callable[[], AbstractContextManager[Progress]]) -> Outcome:
     plan, tally = grid.plan, Tally(grid, meter.work)
-    async with AsyncExitStack() as stack:
-        # A sweep that is all stored needs no key, no model and no cluster.
-        attempting = [grid.cells[name] for name in {slot.cell: None for slot in grid.keys if slot not in grid.stored}]
-        judging = [cell for cell in plan.cells if cell.judges and grid.unscored(cell)]
-        calls = [call for cell in attempting if not traits_of(cell.arm.agent).outside for call in cell.models]
-        calls += [(judge, None) for cell in judging for judge in cell.judges]
-        await stack.enter_async_context(ready(calls, [each for cell in attempting for each in cell.plugins], meter))
-        runner = await stack.enter_async_context(plan.executor.start(plan, meter)) if attempting else _here(meter)
+    # A sweep that is all stored needs no key, no model and no cluster.
+    attempting = [grid.cells[name] for name in {slot.cell: None for slot in grid.keys if slot not in grid.stored}]
+    needs = Needs.of(attempting, [cell for cell in plan.cells if cell.judges and grid.unscored(cell)])
+    async with (plan.executor if attempting else Local()).start(plan, needs, meter) as runner:
         with watch() as progress:
             scheduler = Scheduler(tally, meter, _policy(grid), progress)
             await scheduler.run(runner)
-        for cell in plan.cells:
-            if isinstance(cell.arm.scorers[0], CellGrader) and not meter.signal:
-                await _grade(cell, cell.arm.scorers[0], tally, meter)
+    for cell in plan.cells:
+        if isinstance(cell.arm.scorers[0], CellGrader) and not meter.signal:
+            await _grade(cell, cell.arm.scorers[0], tally, meter)
     return Outcome(tally.by_cell(), scheduler.stopped)
-
-
-@asynccontextmanager
-async def ready(
-    calls: Iterable[tuple[ModelRef, Effort | None]], plugins: Iterable[object], meter: Meter
-) -> AsyncIterator[None]:
-    """Models pass their preflight and plugins prepare themselves; afterwards the models are closed."""
-    models: dict[int, tuple[ModelRef, set[Effort]]] = {}
-    for model, effort in calls:
-        models.setdefault(id(model), (model, set()))[1].update([effort] if effort else [])
-    try:
-        for model, efforts in models.values():
-            preflight = getattr(model.plugin, "preflight", None)
-            if not preflight or await preflight(efforts):
-                meter.trust(model.name)
-        for plugin in {id(plugin): plugin for plugin in plugins}.values():
-            if prepare := getattr(plugin, "prepare", None):
-                await prepare()
-        yield
-    finally:
-        await asyncio.gather(*(close() for m, _ in models.values() if (close := getattr(m.plugin, "close", None))))
-
-
-def _here(meter: Meter) -> Runner:
-    return lambda job: run_trial(job, meter)
 
 
 def _policy(grid: Grid) -> Policy:

@@ -98,7 +98,7 @@ class Steps:
                 step, call.charges, transient, _pause(transient, retry) if transient and retry else 0
             )
             raise
-        result |= {"started": started, "seconds": time.monotonic() - clock - call.waited}
+        result |= {"started": started, "seconds": max(0.0, time.monotonic() - clock - call.waited)}
         await self.ledger.finish(step, result if call.reusable else None, call.charges)
         if not call.reusable:
             self._seen[step.key.partition(".")[0]] -= 1  # the retry takes this step's place

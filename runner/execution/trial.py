@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -28,8 +28,10 @@ async def run_trial(job: Job, ledger: Ledger) -> Failure | None:
             async with _cleared(desk):
                 attempt = await _solve(job, desk)
             await ledger.save_attempt(job.attempt_key, attempt)
-        first, *others = [await _score(job, attempt, scorer, ledger) for scorer in job.arm.scorers]
-        await ledger.save_score(job.score_key, _merged(first, others))
+        score = await _score(job, attempt, job.arm.scorers[0], ledger)
+        for scorer in job.arm.scorers[1:]:
+            score = await _with_secondary(score, _score(job, attempt, scorer, ledger))
+        await ledger.save_score(job.score_key, score)
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -76,16 +78,21 @@ async def _score(job: Job, attempt: Attempt, scorer: Scorer, ledger: Ledger) -> 
     )
 
 
-def _merged(score: Score, secondary: list[Score]) -> Score:
-    for other in secondary:
-        score = replace(
-            score,
-            metrics={**other.metrics, **score.metrics},
-            labels={**other.labels, **score.labels},
-            charges=(*score.charges, *other.charges),
-            final=score.final and other.final,
-        )
-    return score
+async def _with_secondary(score: Score, scoring: Awaitable[Score]) -> Score:
+    """A secondary scorer never moves the headline, not even by failing."""
+    try:
+        other = await scoring
+    except InputError:
+        raise
+    except Exception as error:
+        other = Score(None, labels={"secondary_error": getattr(error, "reason", type(error).__name__)}, final=False)
+    return replace(
+        score,
+        metrics={**other.metrics, **score.metrics},
+        labels={**other.labels, **score.labels},
+        charges=(*score.charges, *other.charges),
+        final=score.final and other.final,
+    )
 
 
 @asynccontextmanager

@@ -25,6 +25,7 @@ class Folder:
         self.environment = task.environment or Environment()
         self.hidden = hidden
         self.installed: set[str] = set()
+        self.queued = 0.0  # seconds that its commands have waited for the sandbox
         self._sandbox = self.environment.sandbox or sandbox
         self._files = task.files or {}
         self._start: dict[str, tuple[int, ...]] = {}
@@ -41,7 +42,11 @@ class Folder:
     async def run(self, command: Command) -> Output:
         readable = (*self.environment.readable, *command.readable)
         variables = {**self.environment.variables, **command.variables}
-        return await self._sandbox.run(replace(command, readable=readable, variables=variables), self.root, self.hidden)
+        output = await self._sandbox.run(
+            replace(command, readable=readable, variables=variables), self.root, self.hidden
+        )
+        self.queued += output.queued
+        return output
 
     def write(self, files: Changes) -> None:
         write_tree(self.root, files)

@@ -92,7 +92,7 @@ def _unusable(pairs: list[Pair], cells: dict[str, Cell], wanted: dict[str, str],
 
 
 def _answers(tasks: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: (task.split, task.expected) for name, task in tasks.items()}
+    return {name: (task.split, task.prompt, task.expected) for name, task in tasks.items()}
 
 
 def _names(cells: Sequence[tuple[list[Point], Draft]], swept: Sequence[str]) -> list[str]:

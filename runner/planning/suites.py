@@ -106,7 +106,9 @@ def _split(chosen: list[Task], every: list[Task], share: float | None) -> list[T
         share = HOLDOUT if len(every) >= FEWEST_FOR_HOLDOUT else 0
 
     def held_out(task: Task) -> bool:
-        return int.from_bytes(hashlib.sha256(task.id.encode()).digest()[:8]) / 2**64 < share
+        return (
+            int.from_bytes(hashlib.sha256(f"holdout {task.id}".encode(errors="replace")).digest()[:8]) / 2**64 < share
+        )
 
     return [
         dataclasses.replace(task, split=task.split or ("holdout" if held_out(task) else "tuned")) for task in chosen

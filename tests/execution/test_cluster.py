@@ -1,0 +1,126 @@
+"""`executor=dask`, with real worker processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from tests.conftest import ROOT
+from tests.mock_api import tool_use
+
+pytest.importorskip("distributed")
+
+ISOLATED = ["unshare", "--user", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+GRID = "arm=skill,vanilla", "skill=my-skill", "agent=mine", "concurrency=4"
+AGENT = """
+from dataclasses import dataclass
+from runner import Agent
+
+@dataclass
+class Mine:
+    inner: Agent
+
+    async def solve(self, task, ctx):
+        ctx.note(own_plugin=True)
+        return await self.inner.solve(task, ctx)
+"""
+
+
+@pytest.fixture
+def outside_namespace(request):
+    """Dask looks for the route to a public address, so a test runs itself again where there is only loopback."""
+    if (
+        os.environ.get("LIFTGATE_ISOLATED")
+        or subprocess.run(["env", *ISOLATED, "true"], capture_output=True).returncode
+    ):
+        return False
+    argv = [*ISOLATED, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", request.node.nodeid]
+    done = subprocess.run(argv, cwd=ROOT, env=os.environ | {"LIFTGATE_ISOLATED": "1"}, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout + done.stderr
+    return True
+
+
+@pytest.fixture
+def project(write, sums):
+    write("my_travelling_agent.py", AGENT)
+    write("conf/agent/mine.yaml", "_target_: my_travelling_agent.Mine\ninner: tool_loop")
+    write("my-skill/SKILL.md", "MOCK_ERROR_RATE=0.1")
+    write("my-skill/hint.txt", "a file that travels")
+    return *GRID, *sums(10)
+
+
+def results(result):
+    return [(t["cell"], t["task_id"], t["passed"], t["answer"], t["metrics"]) for t in result.trials]
+
+
+def test_a_local_cluster_gives_the_same_results(outside_namespace, sweep, api, project):
+    if outside_namespace:
+        return
+    local = sweep(*project)
+
+    spread = sweep(*project, "fresh=true", "executor=dask", "executor.workers=2")
+
+    assert (spread.code, results(spread)) == (0, results(local))
+    assert spread.summary["spent_usd"] == pytest.approx(local.summary["spent_usd"])
+
+
+def test_workers_need_only_their_key_and_one_may_be_killed(
+    outside_namespace, sweep, api, project, monkeypatch, tmp_path_factory
+):
+    if outside_namespace:
+        return
+    first = [tool_use("shell", command="cat .skills/*/hint.txt")]
+    api.script(first, None)
+    local = sweep(*project)
+    api.requests.clear()
+    script, elsewhere = api.respond, tmp_path_factory.mktemp("elsewhere")
+    env = os.environ | {"ANTHROPIC_API_KEY": "workers-key", "ANTHROPIC_BASE_URL": api.url + "/wrong"}
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+
+    with ExitStack() as stack:
+
+        def start(program, *flags):
+            argv = [
+                sys.executable,
+                "-m",
+                f"distributed.cli.dask_{program}",
+                "--host=127.0.0.1",
+                "--no-dashboard",
+                *flags,
+            ]
+            flags = "--scheduler-file=scheduler.json", "--dashboard-address=127.0.0.1:0"
+            process = stack.enter_context(subprocess.Popen([*argv, *flags], cwd=elsewhere, env=env))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port=0")
+        doomed, _ = (start("worker", "--no-nanny", "--nthreads=2") for _ in range(2))
+        from distributed import Client
+
+        with Client(scheduler_file=elsewhere / "scheduler.json") as client:
+            client.wait_for_workers(2)
+            address = client.scheduler.address
+
+        def respond(body):
+            if len(api.requests) >= 20:
+                doomed.send_signal(signal.SIGKILL)
+            return script(body)
+
+        api.respond = respond
+        spread = sweep(*project, "model=sonnet", "fresh=true", "executor=dask", f"executor.address={address}")
+
+    assert (spread.code, results(spread)) == (0, results(local))
+    assert doomed.returncode == -signal.SIGKILL
+    assert 40 <= len(api.requests) <= 42  # only the calls in flight on that worker are made twice
+    assert "a file that travels" in json.dumps(api.requests)
+    assert api.seen[-1].headers["x-api-key"] == "workers-key"
+
+
+def test_batches_are_refused(sweep, api, sums):
+    result = sweep(*sums(1), "executor=dask", "model.batch=true")
+
+    assert (result.code, "use executor=local" in result.err) == (2, True)
