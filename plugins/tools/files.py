@@ -36,7 +36,7 @@ class ReadFile:
     )
 
     async def run(self, arguments: Json, ctx: Context) -> ToolResult:
-        file = File((await _existing(arguments, ctx)).read_bytes())
+        file = File((await existing_file(arguments, ctx)).read_bytes())
         if b"\0" in file.data:
             return ToolResult(f"This is a binary file of {len(file.data)} bytes.", error=True)
         start = max(1, int(arguments.get("start_line") or 1))
@@ -78,7 +78,7 @@ class EditFile:
 
     async def run(self, arguments: Json, ctx: Context) -> ToolResult:
         old, new = (text_argument(arguments, name).encode() for name in ("old_text", "new_text"))
-        path = await _existing(arguments, ctx)
+        path = await existing_file(arguments, ctx)
         data = path.read_bytes()
         if old not in data:  # models write \n whatever the file has
             old, new = (part.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") for part in (old, new))
@@ -116,7 +116,7 @@ class ListFiles:
         return ToolResult("\n".join(shown) or "The folder is empty.")
 
 
-async def _existing(arguments: Json, ctx: Context) -> Path:
+async def existing_file(arguments: Json, ctx: Context) -> Path:
     """Only a regular file: opening a named pipe would stall the whole sweep."""
     name = text_argument(arguments, "path")
     path = (await ctx.workspace()).path(name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from runner import Command, Context, Json, ToolResult, ToolSpec, Traits
+from runner import Command, Context, Json, Output, ToolResult, ToolSpec, Traits
 from runner.plugins.tools.files import parameters, text_argument
 
 
@@ -30,11 +30,15 @@ class Shell:
     async def run(self, arguments: Json, ctx: Context) -> ToolResult:
         argv = ["bash", "-c", text_argument(arguments, "command")]
         output = await (await ctx.workspace()).run(Command(argv, self.timeout, loopback=self.loopback))
-        text = shorten(output.text, self.max_chars).rstrip("\n")
-        if not output.code and not output.limit:
-            return ToolResult(text or "[No output.]")
-        ending = f"Stopped at the {output.limit} limit." if output.limit else f"Exit code {output.code}."
-        return ToolResult(f"{text}\n[{ending}]".lstrip("\n"), error=True)
+        return reported(output, self.max_chars)
+
+
+def reported(output: Output, max_chars: int) -> ToolResult:
+    text = shorten(output.text, max_chars).rstrip("\n")
+    if not output.code and not output.limit:
+        return ToolResult(text or "[No output.]")
+    ending = f"Stopped at the {output.limit} limit." if output.limit else f"Exit code {output.code}."
+    return ToolResult(f"{text}\n[{ending}]".lstrip("\n"), error=True)
 
 
 def shorten(text: str, most: int) -> str:

@@ -1,0 +1,1 @@
+"""Files as a model can take them: text and images."""

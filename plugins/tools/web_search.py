@@ -1,0 +1,117 @@
+"""Web search. Each backend is a tool of the same name, so one can stand in for another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+from pydantic import PositiveFloat, PositiveInt
+
+from runner import Context, Json, ToolResult, ToolSpec, Traits
+from runner.plugins.tools.files import parameters, text_argument
+from runner.plugins.tools.web import Page, WebError, download
+
+RESULTS, MOST_RESULTS = 5, 10
+SPEC = ToolSpec(
+    "web_search",
+    "Search the web. Each result has a title, a URL and a snippet.",
+    parameters(
+        {"query": {"type": "string"}},
+        {"max_results": {"type": "integer", "description": f"{RESULTS} if left out, and at most {MOST_RESULTS}."}},
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str
+    url: str
+    snippet: str = ""
+
+
+class WebSearch:
+    """A backend is a subclass with `search`, which raises `WebError` where it got no answer."""
+
+    writes = False
+    spec = SPEC
+
+    async def search(self, query: str) -> Sequence[Hit]:
+        raise NotImplementedError
+
+    async def run(self, arguments: Json, ctx: Context) -> ToolResult:
+        if not (query := text_argument(arguments, "query").strip()):
+            raise ValueError("'query' is empty")
+        count = min(max(1, int(arguments.get("max_results") or RESULTS)), MOST_RESULTS)
+        try:
+            hits = (await self.search(query))[:count]
+        except WebError as error:
+            return ToolResult(str(error), error=True)
+        entries = (f"{number}. {hit.title}\n{hit.url}\n{hit.snippet}".rstrip() for number, hit in enumerate(hits, 1))
+        return ToolResult("\n\n".join(entries) or "No results.")
+
+
+@dataclass(frozen=True)
+class DuckDuckGo(WebSearch):
+    """Reads the page that DuckDuckGo serves to browsers without JavaScript, as ruflo does. It needs no key."""
+
+    base_url: str = "https://html.duckduckgo.com/html/"
+    timeout: PositiveFloat = 20
+
+    def __post_init__(self) -> None:
+        if not self.base_url.startswith(("http://", "https://")):
+            raise ValueError(f"base_url must start with http:// or https://, and is {self.base_url}.")
+
+    async def search(self, query: str) -> Sequence[Hit]:
+        own_host = urlsplit(self.base_url).hostname or ""
+        return _hits(await download(f"{self.base_url}?{urlencode({'q': query})}", self.timeout, [own_host]))
+
+
+def _hits(page: Page) -> list[Hit]:
+    from bs4 import BeautifulSoup
+
+    soup = BeautifulSoup(page.data, "html.parser", from_encoding=page.charset)
+    if page.status != 200 or soup.select_one("[class*=anomaly-modal], #challenge-form"):
+        raise WebError(f"The search was blocked (HTTP {page.status}). This says nothing about the query.")
+    hits = []
+    for result in soup.select(".result:not(.result--ad)"):
+        link, snippet = result.select_one("a.result__a[href]"), result.select_one(".result__snippet")
+        if link:
+            url = parse_qs(urlsplit(str(link["href"])).query).get("uddg", [str(link["href"])])[0]
+            hits.append(Hit(" ".join(link.text.split()), url, " ".join(snippet.text.split()) if snippet else ""))
+    if not hits and not soup.select_one(".no-results, .result--no-result"):
+        raise WebError("The search was blocked, or its page has changed: it is not a page of results.")
+    return [hit for hit in hits if hit.url.startswith(("http://", "https://"))]
+
+
+@dataclass(frozen=True)
+class Canned(WebSearch):
+    """Fixed results, for tests and for comparisons that the changing web must not disturb."""
+
+    results: Mapping[str, Sequence[Hit]] = field(default_factory=dict)  # by words that a query must all hold
+
+    traits = Traits(notes=["Canned search: its results come from the config, not from the web."])
+
+    async def search(self, query: str) -> Sequence[Hit]:
+        asked = query.casefold()
+        matching = sorted(key for key in self.results if all(word in asked for word in key.casefold().split()))
+        return [hit for key in matching for hit in self.results[key]]
+
+
+@dataclass(frozen=True)
+class AnthropicSearch:
+    """The API searches by itself, inside a model call, and bills each search."""
+
+    max_uses: PositiveInt = 5  # in one model call
+    blocked_domains: Sequence[str] = ()
+    version: str = "web_search_20250305"
+
+    writes = False
+
+    @property
+    def spec(self) -> ToolSpec:
+        blocked = {"blocked_domains": list(self.blocked_domains)} if self.blocked_domains else {}
+        return replace(SPEC, native={"type": self.version, "name": SPEC.name, "max_uses": self.max_uses} | blocked)
+
+    async def run(self, arguments: Json, ctx: Context) -> ToolResult:
+        return ToolResult("This endpoint does not run Anthropic's web search.", error=True)
