@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from runner.journal.store import Journal
 from runner.outputs import figures, sections, terminal
 from runner.records import Json
+from runner.results import Table
 
 PROMPT = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
 SUMMED = ("calls", "usd", "unpriced", "output_tokens", *PROMPT)
@@ -22,6 +23,8 @@ def main(argv: list[str]) -> int:
     as_json = parser.parse_args(argv).json
     with Journal.open(create=False) as journal:
         rows = journal.spending()
+        cells = {sweep["id"]: sweep["summary"]["cells"] for sweep in journal.sweeps() if sweep["summary"]}
+    rows = [row | {"tasks": sections.scope(cells.get(row["sweep"], ()), ["benchmark"])} for row in rows]
     names = sorted({row["model"] for row in rows})
     models = [{"model": name} | _sum([row for row in rows if row["model"] == name]) for name in names]
     sweeps, total = [row | _sum([row]) for row in rows], _sum(rows)
@@ -63,6 +66,8 @@ def _show(sweeps: Sequence[Json], models: Sequence[Json], total: Json) -> None:
         "paid": _paid,
     }
     terminal.show_table(sections.tabulate("By sweep", sweeps, by_sweep))
+    tasks = {row["sweep"]: row["tasks"] for row in sweeps if row["tasks"]}
+    terminal.show_table(Table("", ["sweep", "tasks"], list(tasks.items())))
     terminal.show_table(sections.tabulate("By model", models, by_model))
     unpriced = f" The cost of {figures.counted(total['unpriced'], 'call')} is unknown." if total["unpriced"] else ""
     terminal.show_line(f"Total: {_paid(total)} for {figures.counted(total['calls'], 'call')}.{unpriced}", "bold")

@@ -6,7 +6,7 @@ import argparse
 import json
 import shlex
 
-from runner.errors import InputError, some
+from runner.errors import InputError
 from runner.journal.store import Journal
 from runner.outputs import figures, sections, terminal
 from runner.records import Json
@@ -45,7 +45,7 @@ def _show(sweep: Json) -> None:
     if not summary or not summary["cells"]:
         terminal.show_line()
         return
-    terminal.show_line(_scope(summary["cells"]), "dim")
+    terminal.show_line(sections.scope(summary["cells"]), "dim")
     verdicts = {verdict["candidate"]: verdict["verdict"] for verdict in summary["verdicts"]}
     columns: dict[str, sections.Column] = {
         "cell": lambda cell: cell["name"],
@@ -56,12 +56,3 @@ def _show(sweep: Json) -> None:
         "verdict": lambda cell: verdicts.get(cell["name"], ""),
     }
     terminal.show_table(sections.tabulate("", summary["cells"], columns))
-
-
-def _scope(cells: list[Json]) -> str:
-    """What ran on what: the arms, models and benchmarks, and the values of the tasks' tags."""
-    found = {key: {cell[key] for cell in cells} - {None} for key in ("arm", "model", "benchmark")}
-    for cell in cells:
-        for name, values in cell["tags"].items():
-            found.setdefault(name, set()).update(values)
-    return "; ".join(f"{name} {some(sorted(values), 4)}" for name, values in found.items() if values)

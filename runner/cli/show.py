@@ -83,6 +83,7 @@ def _show_cell(sweep: Sweep, cell: CellResult, arguments: argparse.Namespace) ->
             "split": lambda row: row["trial"].split if everything else "",
             "result": lambda row: transcript.outcome(row["trial"]),
             "reason": lambda row: row["trial"].reason or "",
+            "labels": lambda row: "; ".join(f"{name} {value}" for name, value in row["trial"].labels.items()),
             "cost": lambda row: figures.dollars(row["trial"].cost_usd),
             "time": lambda row: figures.duration(row["trial"].seconds),
         }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from runner.errors import some
 from runner.outputs import figures, privacy
 from runner.outputs.figures import NOT_APPLICABLE, counted, dollars, percent
 from runner.records import Json
@@ -43,6 +44,15 @@ def breakdowns(summary: Json) -> list[Table]:
 
 def experiment_tables(summary: Json) -> list[Table]:
     return [Table(**table) for table in (summary["experiment"] or {}).get("tables", ())]
+
+
+def scope(cells: Sequence[Json], keys: Sequence[str] = ("arm", "model", "benchmark")) -> str:
+    """What ran on what: the cells' values of `keys`, and those of their tasks' tags."""
+    found = {key: {cell[key] for cell in cells} - {None} for key in keys}
+    for cell in cells:
+        for name, values in cell["tags"].items():
+            found.setdefault(name, set()).update(values)
+    return "; ".join(f"{name} {some(sorted(values), 4)}" for name, values in found.items() if values)
 
 
 def versus(verdict: Json) -> str:
