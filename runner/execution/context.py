@@ -83,7 +83,7 @@ class TrialContext:
         self._begin((), None)
 
     def _begin(self, parents: Sequence[TrialContext], limits: Limits | None) -> None:
-        self.turns, self.usage, self.seconds = 0, Usage(), 0.0
+        self.turns, self.replayed, self.usage, self.seconds = 0, 0, Usage(), 0.0
         self._lineage, self._limits = (*parents, self), limits
         self._last = Request(())
 
@@ -124,7 +124,9 @@ class TrialContext:
 
         self._log_request(request)
         step = self._step(model.key, request, model=model.name, prompt_tokens=_tokens(request))
-        result, _ = await self._desk.steps.take(replace(step, batch=model.takes("batch")), act, model.retries)
+        result, replayed = await self._desk.steps.take(replace(step, batch=model.takes("batch")), act, model.retries)
+        for context in self._lineage:
+            context.replayed += replayed
         reply = Reply(**with_usage(result["reply"]))
         thinking = "".join(block.get("thinking", "") for block in reply.content)
         timing = {"started": result["started"], "seconds": result["seconds"]}

@@ -47,7 +47,8 @@ class Tally:
     def error(self, slot: Slot, job: Job, reason: str, message: str) -> Trial:
         failed = self._work.error(job.attempt_key)
         attempt = self._work.attempt(job.attempt_key, files=False) or (failed[1] if failed else None)
-        return self._add(slot, job, attempt, status="error", reason=reason, answer=message[:1000])
+        labels = getattr(job.arm.scorers[0], "label_error", lambda _: _NONE)(reason)
+        return self._add(slot, job, attempt, status="error", reason=reason, answer=message[:1000], labels=labels)
 
     def skip(self, slot: Slot, job: Job, reason: str) -> Trial:
         return self._add(slot, job, None, status="skipped", reason=reason)

@@ -19,7 +19,9 @@ GAIN = 0.10  # the gain that an outlook is about
 def rates(trials: Sequence[Trial]) -> Json:
     """A task counts once, whatever its repeats. An error counts as not passed; a trial with no grade does not count."""
     side = from_trials("", [trial for trial in trials if trial.status in ("scored", "error")], None)
-    if not (n := len(side.tasks)):
+    statuses = {trial.status for trial in trials}
+    # Where no truth exists, an error alone must not make a pass rate of 0.
+    if not (n := len(side.tasks)) or ("unscored" in statuses and "scored" not in statuses):
         return dict.fromkeys(("pass_rate", "interval", "mean_score", "pass_at_k", "pass_all_k"))
     passes = [side.passes(task) for task in side.tasks]
     return {
