@@ -19,6 +19,8 @@ env:
   SKILL: skills/my-skill # the skill's file or folder
   TASKS: tasks.csv
   BENCHMARK: file # or folder, or skill_evals
+  AGENT: tool_loop # or claude_code
+  CLAUDE_CODE_PIN: 2.1.358 # for claude_code; another version pays for the baseline again
   MODEL: sonnet
   BUDGET: 5 # US dollars a run; a hard stop
   # An edit need not gain anything, but must do no clear harm.
@@ -81,6 +83,15 @@ jobs:
           fi
           python -m pip install "liftgate @ $LIFTGATE_SOURCE"
 
+      - name: Install Claude Code and its sandbox
+        if: steps.change.outputs.sweep && env.AGENT == 'claude_code'
+        run: |
+          sudo apt-get update
+          sudo apt-get install --yes bubblewrap socat
+          # Ubuntu keeps user namespaces from programs without an AppArmor profile. This machine is thrown away.
+          sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          npm install --global "@anthropic-ai/claude-code@$CLAUDE_CODE_PIN"
+
       - name: Restore the journal
         if: steps.change.outputs.sweep
         uses: actions/cache/restore@v4
@@ -95,12 +106,13 @@ jobs:
         timeout-minutes: 100 # less than the job's, which leaves time to save the journal
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }} # claude_code can use this instead
           KIND: ${{ steps.change.outputs.kind }}
         run: |
           skill=${SKILL%/}
           sweep() {
             liftgate -m "benchmark=$BENCHMARK" "benchmark.path='$TASKS'" "model=$MODEL" "budget=$BUDGET" \
-              tracking.enabled=false out=liftgate-report "$@"
+              "agent=$AGENT" tracking.enabled=false out=liftgate-report "$@"
           }
           case $KIND in
             baseline)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ HEADERS = "ANTHROPIC_CUSTOM_HEADERS"  # may hold a gateway's login
 # All that is inherited. CLAUDE_CODE_EFFORT_LEVEL, for one, would beat the arm's effort.
 NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS")
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+MACOS = ("/System/Library", "/Library/Apple", "/Library/Developer", "/opt/homebrew", "/private/var/select", "/dev")
 SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 # Its sandbox mounts /dev/null on these while a command runs, on which `git add -A` would fail.
 PLACEHOLDERS = (
@@ -68,7 +70,8 @@ def settings(workspace: Workspace, scratch: Path, readable: Sequence[Path], *, b
     }
     if not bash:
         return common
-    granted = access.grant(root, scratch, [*readable, *workspace.environment.readable], workspace.hidden, None)
+    system = map(Path, MACOS if sys.platform == "darwin" else ())
+    granted = access.grant(root, scratch, [*system, *readable, *workspace.environment.readable], workspace.hidden, None)
     turns = {path: right for path, right in granted.rights.items() if right != granted.inherited(path)}
     links = [link for link in granted.links if granted.inherited(link) == "hide" and link.is_dir()]
     filesystem = {
@@ -81,7 +84,7 @@ def settings(workspace: Workspace, scratch: Path, readable: Sequence[Path], *, b
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
         "filesystem": filesystem,
-        "network": {"allowedDomains": [], "allowLocalBinding": True},
+        "network": {"allowedDomains": []},
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in (*KEYS, HEADERS)]},
     }
     return common | {"sandbox": sandbox}

@@ -29,8 +29,8 @@ START = ("/bin/sh", "-c", 'echo >&3; exec 3>&- 2>"$0"; exec "$@"')
 
 
 def find_program(command: str) -> Path:
-    if not (found := shutil.which(Path(command).expanduser())):
-        raise InputError(f"Claude Code is not at hand: `{command}` is no program here. {INSTALL}")
+    if not (found := shutil.which(os.path.expanduser(command))):  # noqa: PTH111  # a Path would drop "./"
+        raise InputError(f"Cannot find Claude Code as `{command}`. {INSTALL}")
     return Path(found).absolute()
 
 

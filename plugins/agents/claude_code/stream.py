@@ -52,6 +52,7 @@ class Stream:
                 self.init, self._clock = event, time.time()
             case {"type": "system", "subtype": "api_retry"}:
                 self._clock += event.get("retry_delay_ms", 0) / 1000
+                self._latest = ""
             case {"type": "assistant", "message": dict(message)} if message.get("model") != "<synthetic>":
                 self._turn(message)
             case {"type": "stream_event", "event": {"type": "message_start", "message": {"id": str(name)}}}:

@@ -1,0 +1,70 @@
+import zipfile
+
+import pytest
+
+import runner
+
+TASK = "agent=oracle", "tasks=[fix-mean]", "arm=mine"
+
+
+def only_attempt():
+    stored = runner.load()
+    return stored.attempt(stored.trials[0], files=True)
+
+
+def test_arguments_reach_the_program_without_a_shell_and_its_files_count_as_installed(sweep, write):
+    write("notes/CLAUDE.md", "Notes.")
+    write("conf/arm/mine.yaml", "setup: [{use: commands, copy: notes, run: [[touch, '$HOME; *']]}]")
+    assert sweep(*TASK).trials[0]["passed"]
+    assert set(only_attempt().installed) == {"$HOME; *", "CLAUDE.md"}
+
+
+def test_an_edit_to_a_copied_file_runs_the_arm_again(sweep, write):
+    write("conf/arm/mine.yaml", "setup: [{use: commands, copy: notes}]")
+    reused = []
+    for text in ("One.", "One.", "Two."):
+        write("notes/CLAUDE.md", text)
+        reused.append(sweep(*TASK).summary["reused_trials"])
+    assert reused == [0, 1, 0]
+
+
+@pytest.mark.parametrize(("argv", "log"), [("[sh, -c, 'echo broken; exit 2']", "broken"), ("[nowhere]", "not found")])
+def test_a_failed_step_is_an_error_with_its_log_and_no_call(api, sweep, write, argv, log):
+    write("conf/arm/mine.yaml", f"setup: [{{use: commands, run: [{argv}]}}]")
+    result = sweep("tasks=[fix-mean]", "arm=mine")
+    trial = result.trials[0]
+    assert (result.code, trial["status"], trial["reason"], api.requests) == (3, "error", "setup_error", [])
+    assert log in runner.load().traceback(runner.load().trials[0])
+
+
+def test_a_package_is_installed_once_outside_the_workspace_and_its_version_recorded(sweep, write, folder, monkeypatch):
+    with zipfile.ZipFile("greet-1.2-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("greet.py", "def main(): open('GREETING', 'w').write('hello')")
+        wheel.writestr("greet-1.2.dist-info/METADATA", "Metadata-Version: 2.1\nName: greet\nVersion: 1.2\n")
+        wheel.writestr("greet-1.2.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("greet-1.2.dist-info/entry_points.txt", "[console_scripts]\ngreet = greet:main\n")
+        wheel.writestr("greet-1.2.dist-info/RECORD", "")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    write("conf/arm/mine.yaml", "setup: [{use: commands, packages: [greet==1.2], run: [[greet]]}]")
+
+    result = sweep(*TASK, "repeats=2")
+
+    assert result.err.count("Installing") == 1
+    assert list(only_attempt().installed) == ["GREETING"]
+    assert "greet==1.2" in runner.load().cells[0].params["setup"]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("packages: [greet], run: [[greet]]", "NAME==VERSION"),
+        ("run: [git init]", "arm.setup[0].run[0]"),
+        ("run: []", "needs `copy"),
+        ("copy: nowhere", "not a folder"),
+    ],
+)
+def test_a_bad_step_is_refused(sweep, write, step, message):
+    write("conf/arm/mine.yaml", f"setup: [{{use: commands, {step}}}]")
+    result = sweep(*TASK)
+    assert result.code == 2 and message in result.text, result.text
