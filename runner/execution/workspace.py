@@ -26,7 +26,7 @@ class Folder:
         self.hidden = hidden
         self.installed: set[str] = set()
         self.queued = 0.0  # seconds that its commands have waited for the sandbox
-        self._sandbox = self.environment.sandbox or sandbox
+        self._sandbox = sandbox
         self._files = task.files or {}
         self._start: dict[str, tuple[int, ...]] = {}
         parent = Path(tempfile.gettempdir()).resolve() / f"liftgate-{os.getuid()}"
@@ -42,6 +42,7 @@ class Folder:
     async def run(self, command: Command) -> Output:
         readable = (*self.environment.readable, *command.readable)
         variables = {**self.environment.variables, **command.variables}
+        command = replace(command, loopback=command.loopback or self.environment.loopback)
         output = await self._sandbox.run(
             replace(command, readable=readable, variables=variables), self.root, self.hidden
         )
