@@ -66,6 +66,6 @@ async def _grade(cell: Cell, grader: CellGrader, tally: Tally, meter: Meter) -> 
         for slot, score in zip(scores, graded, strict=True):
             if isinstance(score, TrialError):
                 tally.error(slot, jobs[slot], score.reason, score.detail)
-            elif score != scores[slot]:
+            elif score != scores[slot] or tally.trials[slot].status == "pending":  # a twin cell may have been graded
                 meter.work.save_score(jobs[slot].score_key, score)
                 tally.stored(slot, jobs[slot])

@@ -43,9 +43,9 @@ class Folder:
         readable = (*self.environment.readable, *command.readable)
         variables = {**self.environment.variables, **command.variables}
         command = replace(command, loopback=command.loopback or self.environment.loopback)
-        output = await self._sandbox.run(
-            replace(command, readable=readable, variables=variables), self.root, self.hidden
-        )
+        # A command that brings programs of this machine, as a setup step does, cannot run in a task's image.
+        sandbox = self._sandbox if command.readable else self.environment.sandbox or self._sandbox
+        output = await sandbox.run(replace(command, readable=readable, variables=variables), self.root, self.hidden)
         self.queued += output.queued
         return output
 
