@@ -70,7 +70,7 @@ def test_after_kill_9_only_calls_in_flight_are_repeated_even_mid_trial_and_under
     assert {body["messages"][4]["content"][0]["content"].split()[0] for body in last_turns} == {"2"}
     cost = resumed.summary["cells"][0]["cost_usd"]
     assert 0 < resumed.summary["spent_usd"] < cost
-    paid = cli("cost", "--json").json["total_usd"]
+    paid = cli("cost", "--json").json["total"]["usd"]
     assert paid == pytest.approx(cost + unbroken.summary["spent_usd"])
 
 
@@ -82,7 +82,7 @@ def test_a_signal_keeps_finished_trials_and_the_calls_in_flight(start, sweep, ap
     process = start(*overrides, "out=partial")
     free = stalled()
     process.send_signal(number)
-    assert "Stopping" in next(line for line in process.stderr if "Stopping" in line)
+    assert any("Stopping" in line for line in process.stderr)
     free.set()
 
     assert process.wait() == code
@@ -114,5 +114,6 @@ def test_a_full_disk_is_a_clear_error_and_earlier_trials_are_intact(start, sweep
     assert (process.returncode, "Traceback" in err) == (3, False)
     assert "journal.db" in err and "Free some space" in err
     healed = sweep(*sums(100))
-    assert (healed.code, healed.summary["reused_trials"] > 0) == (0, True)
+    assert healed.code == 0, healed.err
+    assert healed.summary["reused_trials"] > 0
     assert len(api.requests) <= 102

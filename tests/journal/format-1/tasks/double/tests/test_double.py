@@ -1,0 +1,5 @@
+from double import double
+
+
+def test_doubles():
+    assert double(5) == 10
