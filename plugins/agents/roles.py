@@ -1,0 +1,41 @@
+"""What every agent that wraps others needs: its traits and checks follow from those of its roles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from runner import Answer, Context, Effort, LimitReached, ModelRef, Role, Skill, TaskView, Traits, traits_of
+
+
+def traits_around(roles: Sequence[Role], calls: float = 1) -> Traits:
+    """`calls` is how often a trial runs one of the roles."""
+    inner = [traits_of(role.agent) for role in roles]
+    return Traits(
+        calls_model=any(each.calls_model for each in inner),
+        arm_model=any(role.model is None and each.arm_model for role, each in zip(roles, inner, strict=True)),
+        outside=all(each.outside for each in inner),
+        calls=calls * sum(each.calls for each in inner) / len(inner),
+        prompt_tokens=max(each.prompt_tokens for each in inner),
+    )
+
+
+def role_problems(roles: Iterable[Role], model: ModelRef, effort: Effort, skill: Skill | None) -> list[str]:
+    return [
+        problem
+        for role in roles
+        for problem in getattr(role.agent, "check", lambda *_: ())(role.model or model, role.effort or effort, skill)
+    ]
+
+
+async def answer_of(role: Role, task: TaskView, ctx: Context) -> Answer:
+    """The role's answer in its own context. A limit fails that answer only; an error stays the trial's."""
+    try:
+        return await role.agent.solve(task, ctx)
+    except LimitReached as limit:
+        return Answer("", str(limit), failed=True)
+
+
+def wants_marker(task: TaskView, ctx: Context) -> bool:
+    """Whether the scorer, the prompt or the task asks for a marked final answer."""
+    asked = (ctx.instructions, ctx.prompt.system, ctx.prompt.before, ctx.prompt.after, task.prompt)
+    return any("FINAL_ANSWER:" in text or "FINAL ANSWER:" in text or "<final_answer>" in text for text in asked)
