@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from runner import Context, Event, Json, Skill, TaskView, ToolResult, ToolSpec
+from runner.plugins.documents.images import pictures
 
-IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 INSTALLED_SKILL = re.compile(r"\.claude/skills/([^/]+)/SKILL\.md")
 
 
@@ -59,17 +57,10 @@ def task_text(task: TaskView, ctx: Context) -> str:
 def user_message(text: str, task: TaskView, ctx: Context) -> Json:
     """`text`, after the task's images if the model takes them."""
     attached = {name: task.files[name].data for name in task.attachments if task.files and name in task.files}
-    images = [
-        image_block(name, data) for name, data in attached.items() if PurePath(name).suffix.lower() in IMAGE_TYPES
-    ]
-    if not images or not ctx.model.takes("images"):
+    images = pictures(attached).values() if ctx.model.takes("images") else ()
+    if not images:
         return {"role": "user", "content": text}
     return {"role": "user", "content": [*images, {"type": "text", "text": text}]}
-
-
-def image_block(name: str, data: bytes) -> Json:
-    kind = f"image/{IMAGE_TYPES[PurePath(name).suffix.lower()]}"
-    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()}}
 
 
 def paragraphs(*texts: str) -> str:

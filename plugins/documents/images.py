@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import io
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 
 from runner import Json
 
@@ -37,6 +39,16 @@ def picture(data: bytes) -> Json:
         if saved.tell() <= MOST_BYTES:
             break
     return _block(kind, saved.getvalue())
+
+
+def pictures(files: Mapping[str, bytes]) -> dict[str, Json]:
+    """The image block of each file that is a whole image."""
+    blocks = {}
+    for name, data in files.items():
+        with suppress(ValueError):
+            if is_image(data):
+                blocks[name] = picture(data)
+    return blocks
 
 
 def _block(kind: str, data: bytes) -> Json:

@@ -44,20 +44,22 @@ def missing_readers(names: Iterable[str] | None = None) -> list[str]:
     ]
 
 
-def read_document(name: str, data: bytes, most_chars: int, member: str | None = None) -> Document:
+def read_document(
+    name: str, data: bytes, most_chars: int, member: str | None = None, *, images: bool = True
+) -> Document:
     """Reading ends once the text is longer than `most_chars`. `member` names one file of a zip archive.
 
     A reader that is not installed is an `InputError`: a stored result must not depend on the installation.
     """
     lines: list[str] = []
-    images: list[Json] = []
+    blocks: list[Json] = []
     size = 0
     for part in _parts(name, data) if member is None else _one_member(name, data, member):
-        lines.append(part if isinstance(part, str) else _attach(part, images))
+        lines.append(part if isinstance(part, str) else _attach(part, blocks) if images else "[An image]")
         size += len(lines[-1]) + 1
         if size > most_chars + 1:
             break
-    return Document("\n".join(lines), images)
+    return Document("\n".join(lines), blocks)
 
 
 def _attach(data: bytes, images: list[Json]) -> str:

@@ -1,7 +1,8 @@
 import io
-import zipfile
 
+import docx
 import openpyxl
+from PIL import Image
 
 from runner import Answer, Attempt, Event, File, Skill, TaskView
 from runner.plugins.scorers.judged.blind import Blind
@@ -66,15 +67,17 @@ def test_opening_the_skill_leaves_no_trace_but_running_its_script_does():
 
 
 def test_the_judge_can_read_office_files_and_see_images():
-    word, excel = io.BytesIO(), io.BytesIO()
-    with zipfile.ZipFile(word, "w") as archive:
-        archive.writestr("word/document.xml", "<w:p><w:t>R&amp;D</w:t></w:p><w:p><w:t>grew</w:t></w:p>")
+    word, excel, picture = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    document = docx.Document()
+    document.add_paragraph("R&D\ngrew")
+    document.save(word)
+    Image.new("RGB", (2, 2)).save(picture, "png")
     book = openpyxl.Workbook()
     book.active.append(["total", "=1+2"])
     book.save(excel)
-    made = {"a.docx": word.getvalue(), "b.xlsx": excel.getvalue(), "c.png": b"\x89PNG\0", "d.png": b"\0"}
+    made = {"a.docx": word.getvalue(), "b.xlsx": excel.getvalue(), "c.png": picture.getvalue(), "d.png": b"\x89PNG\0"}
     evidence = shown(Attempt(Answer(""), changes={name: File(data) for name, data in made.items()}), None)
-    assert list(evidence.data["files_produced"].values())[:2] == ["R&D\ngrew", "Sheet Sheet\ntotal\t=1+2"]
+    assert list(evidence.data["files_produced"].values())[:2] == ["R&D\ngrew", "## Sheet Sheet\nA1: total | B1: =1+2"]
     assert (evidence.data["images_attached"], len(evidence.images)) == (["c.png"], 1)
 
 
