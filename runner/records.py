@@ -27,6 +27,7 @@ class Event:
     usage: Usage | None = None
     started: float = 0.0  # Unix time
     seconds: float = 0.0
+    temperature: float | None = None  # of a turn, if one was sent
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,6 +63,7 @@ def _event(event: Event) -> Iterator[Block]:
         event.stage,
         figures.duration(event.seconds) if timed else "",
         f"{figures.counted(event.usage.output, 'token')} out" if event.usage else "",
+        "" if event.temperature is None else f"temperature {event.temperature:g}",
         "failed" if event.error else "",
     ]
     yield Block(event.role, ", ".join(filter(None, parts)), "" if event.thinking or event.arguments else event.text)
