@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from runner.contracts import traits_of
 from runner.execution.grid import Grid
 from runner.execution.meter import Meter
 from runner.execution.run import Outcome
@@ -23,6 +24,7 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
     plan, budget = grid.plan, meter.budget
     cells = [_result(cell, grid.cell_key(cell), outcome.trials[cell.name]) for cell in plan.cells]
     finished = complete(cells)
+    baselines = {pair.candidate: pair.baseline for pair in plan.pairs}
     ran = (trial for cell in cells for trial in cell.trials if trial.status != "skipped")
     unpriced = [f"{budget.unpriced} call(s) had no known cost, and are not in the spend."] if budget.unpriced else []
     summary: Json = {
@@ -32,7 +34,7 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
         "command": plan.command,
         "status": "complete" if finished else "incomplete",
         "stopped": None if finished else outcome.stopped,
-        "cells": [cell_summary(cell) for cell in cells],
+        "cells": [cell_summary(cell) | {"baseline": baselines.get(cell.name)} for cell in cells],
         "verdicts": [],
         "experiment": None,
         "gate": asdict(plan.rule),
@@ -51,7 +53,7 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
         verdict = finding.verdict and (finding.verdict if finished else "INCOMPLETE")
         name = plan.experiment or type(plan.analysis).__name__.lower()
         summary["experiment"] = {"name": name, **asdict(finding), "verdict": verdict}
-    if not (finding and finding.verdict):
+    if traits_of(plan.analysis).gated and not (finding and finding.verdict):
         tried = _tried(plan, cells, journal)
         summary["verdicts"] = decide(cells, plan.pairs, plan.rule, seed=plan.seed, tried=tried)
     interrupted = meter.signal == signal.SIGINT

@@ -41,6 +41,7 @@ class Traits:
     prompt_tokens: int = 0  # added to each of those calls
     hidden: Sequence[Path] = ()  # where a benchmark keeps its answers; no sandbox and no skill shows them
     notes: Sequence[str] = ()  # caveats printed with every result
+    gated: bool = True  # False: an analysis that reports figures only, so that the gate gives no verdict either
 
 
 def traits_of(plugin: object) -> Traits:
@@ -54,11 +55,12 @@ def traits_of(plugin: object) -> Traits:
 class Environment:
     """What a task's commands need beyond its files."""
 
-    key: str = ""  # identifies it by content; the other fields are no part of identity
+    key: str = ""  # identifies it by content; the fields that do not compare are no part of identity
     readable: Sequence[Path] = field(default=(), compare=False)
     variables: Mapping[str, str] = field(default_factory=dict, compare=False)
     populate: Callable[[Path], None] | None = field(default=None, compare=False)  # fills a new workspace
     sandbox: Sandbox | None = field(default=None, compare=False)  # in place of the sweep's
+    loopback: bool = False  # as `Command.loopback`, for every command in the workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ class Benchmark(Protocol):
 
 
 class Scorer(Protocol):
-    """Optional: `check(tasks) -> [problem]` at planning."""
+    """Optional: `check(tasks) -> [problem]` at planning; `label_error(reason) -> labels` for a trial with no score."""
 
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         """`ctx.workspace()` is a rebuilt copy of the attempt's. A judge calls its own model, not the arm's."""
@@ -323,7 +325,8 @@ class Context(Protocol):
     skill: Skill | None
     repeat: int
     reference: Task | None  # only for an agent with the `oracle` trait
-    turns: int  # these three count this context and its children
+    turns: int  # these four count this context and its children
+    replayed: int  # turns that the journal answered; only for the record, or a resumed trial would go another way
     usage: Usage
     seconds: float
 

@@ -6,6 +6,7 @@ import math
 import sys
 from itertools import islice
 
+from runner.contracts import traits_of
 from runner.errors import InputError
 from runner.execution.grid import Grid
 from runner.journal.work import Work
@@ -22,7 +23,7 @@ def preview(grid: Grid, work: Work) -> Json:
     plan = grid.plan
     cells = [_cell(cell, grid, work) for cell in plan.cells]
     chances: Json = {"lines": [], "warning": None}
-    if plan.pairs and (plan.dry_run or plan.rule.enforce):
+    if plan.pairs and traits_of(plan.analysis).gated and (plan.dry_run or plan.rule.enforce):
         tasks = grid.cells[plan.pairs[0].candidate].suite.tasks.values()
         holdout = sum(task.split == "holdout" for task in tasks)
         chances = outlook(plan.rule, tuned=len(tasks) - holdout, holdout=holdout, candidates=len(plan.pairs))
