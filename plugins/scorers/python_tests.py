@@ -11,7 +11,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from runner import Attempt, Changes, Command, Context, File, Files, Output, Score, Task, Traits, TrialError, Workspace
+from runner import (
+    Attempt,
+    Changes,
+    Command,
+    Context,
+    File,
+    Files,
+    Json,
+    Output,
+    Score,
+    Task,
+    Traits,
+    TrialError,
+    Workspace,
+)
 from runner.plugins.answers import code_block
 from runner.plugins.tools.shell import shorten
 
@@ -136,31 +150,36 @@ async def _run_command(command: Command, workspace: Workspace) -> Score:
         if found.code:
             fix = "Install it with benchmark.setup, or name its folder in sandbox.readable."
             raise TrialError("bad_tests", f"The test command needs {program}, which is not in the sandbox. {fix}")
-    return _score(not output.code, output, output.text)
+    return _score(not output.code, output)
 
 
-async def _run_pytest(command: Command, tests: HiddenTests, workspace: Workspace) -> Score:
+async def witnessed_pytest(command: Command, workspace: Workspace) -> tuple[Json | None, Output]:
+    """pytest with `command.argv` as its arguments, and the driver's report: None if the run did not get to its end."""
     import pytest  # noqa: F401  # compiles it: some installers do not, and the sandbox could keep no bytecode
 
     token, driver = secrets.token_hex(16), Path(__file__).with_name("pytest_driver.py").read_text(encoding="utf-8")
-    argv = ["python", "-c", driver, *PYTEST, "-c", CONFIG if CONFIG in tests.files else "/dev/null", *tests.modules]
-    variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    argv, variables = ["python", "-c", driver, *PYTEST, *command.argv], {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     output = await workspace.run(replace(command, argv=argv, stdin=token.encode(), variables=variables))
     reports, text = re.findall(f"{token}(.*)", output.text), re.sub(f"{token}.*\n?", "", output.text)
     if not reports:  # none of the agent's code has run yet
         raise TrialError("sandbox_error", f"pytest did not start: {output.limit or shorten(text, DETAIL_CHARS)}")
-    if len(reports) == 1 or output.limit:
-        return _score(False, output, text, "exited_early")
-    seen = json.loads(reports[-1])
+    return None if len(reports) == 1 or output.limit else json.loads(reports[-1]), replace(output, text=text)
+
+
+async def _run_pytest(command: Command, tests: HiddenTests, workspace: Workspace) -> Score:
+    arguments = ["-c", CONFIG if CONFIG in tests.files else "/dev/null", *tests.modules]
+    seen, output = await witnessed_pytest(replace(command, argv=arguments), workspace)
+    if seen is None:
+        return _score(False, output, "exited_early")
     if seen["code"] == 5 and not seen["tests"]:
         raise TrialError("bad_tests", f"pytest finds no test in {', '.join(tests.modules)}.")
-    score = _score(not seen["code"] and seen["passed"] == seen["tests"] > 0, output, text)
+    score = _score(not seen["code"] and seen["passed"] == seen["tests"] > 0, output)
     return replace(score, metrics={"hidden_tests_passed": seen["passed"] / max(1, seen["tests"])})
 
 
-def _score(passed: bool, output: Output, text: str, reason: str = "tests_failed") -> Score:
+def _score(passed: bool, output: Output, reason: str = "tests_failed") -> Score:
     reason = f"tests_{output.limit}_limit" if output.limit else reason
-    return Score(passed, reason=None if passed else reason, detail=shorten(text.strip(), DETAIL_CHARS))
+    return Score(passed, reason=None if passed else reason, detail=shorten(output.text.strip(), DETAIL_CHARS))
 
 
 def _is_test(node: ast.stmt) -> bool:

@@ -1,0 +1,55 @@
+"""The mutation score: how many seeded bugs a build's own tests catch."""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from runner import Command, Files, Workspace
+from runner.plugins.scorers.behaviour.scorer import FOREIGN, TEST_FILE, TEST_FUNCTION
+from runner.plugins.scorers.python_tests import witnessed_pytest
+from runner.plugins.workloads.mutants import Mutant, draw, parsed
+
+CONFIGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+FAST = ("-x", "--assert=plain", "--tb=line")
+
+
+@dataclass(frozen=True)
+class Mutation:
+    reason: Literal["measured", "no_tests", "tests_fail", "no_places"]
+    tried: int = 0
+    survivors: Sequence[Mutant] = ()
+    output: str = ""  # of tests that fail as they are
+
+    @property
+    def score(self) -> float:
+        """What cannot be measured is 0, not missing: a mean would otherwise reward a build for shipping no tests."""
+        return (self.tried - len(self.survivors)) / self.tried if self.tried else 0.0
+
+
+async def mutate(build: Files, workspace: Workspace, cap: int, seed: int, timeout: float) -> Mutation:
+    python = {n: file for n, file in build.items() if file.regular and n.endswith(".py") and not FOREIGN.search(n)}
+    tests = {name for name in python if TEST_FILE.search(name) or name.rpartition("/")[2] == "conftest.py"}
+    modules = [f"./{name}" for name in sorted(tests) if TEST_FUNCTION.search(python[name].text)]
+    if not modules:
+        return Mutation("no_tests")
+    arguments = [*FAST, "-c", next((name for name in CONFIGS if name in build), "/dev/null"), *modules]
+    trees = parsed({name: file for name, file in python.items() if name not in tests})
+    # Laid out as the mutants are, so that a test of the source's text cannot tell them from it.
+    plain = {name: ast.unparse(tree) for name, tree in trees.items()}
+
+    async def failure(sources: dict[str, str]) -> str | None:
+        """Each run gets a new copy, since the one before may have left data in it."""
+        changed = {name: replace(build[name], data=source.encode()) for name, source in sources.items()}
+        await asyncio.to_thread(workspace.restore, {**build, **changed})
+        seen, output = await witnessed_pytest(Command(arguments, timeout, loopback=True), workspace)
+        return None if seen and seen["passed"] and not seen["code"] else output.limit or output.text
+
+    if (output := await failure(plain)) is not None:
+        return Mutation("tests_fail", output=output)
+    mutants = draw(trees, cap, seed)
+    survivors = [mutant for mutant in mutants if await failure(plain | {mutant.path: mutant.source}) is None]
+    return Mutation("measured" if mutants else "no_places", len(mutants), survivors)
