@@ -36,6 +36,8 @@ fresh: false
 dry_run: false
 out: null
 share_private: false
+shuffle: false  # each repeat takes the tasks in an order of its own
+keyless: null  # top-level settings that apply where model=auto finds no key, such as a lower limit
 analysis: null
 tracking:
   enabled: true

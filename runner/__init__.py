@@ -5,8 +5,8 @@ These names are the public Python surface; the modules behind them are internal.
 
 from __future__ import annotations
 
-import importlib
 import os
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from runner.contracts import (
@@ -53,16 +53,18 @@ from runner.usage import Charge, Price, Usage
 if TYPE_CHECKING:
     from runner.app import load, metered, sweep
     from runner.comparing import compare, transfer_gate
+    from runner.outputs import figures
     from runner.outputs.terminal import show_table
+    from runner.verdicts.statistics import exact, newcombe, paired_interval
 
 __all__ = [
-    "Agent", "Analysis", "Answer", "Attempt", "Benchmark", "Call", "CellGrader", "CellResult", "Changes",
-    "Charge", "Check", "Command", "Context", "Effort", "Environment", "Event", "Feature", "File", "Files",
-    "Finding", "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside",
-    "Price", "Prompt", "Reply", "Request", "Role", "Row", "Sandbox", "Score", "Scorer", "Setup", "Sheet",
-    "Skill", "Sweep", "Table", "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError",
-    "Trial", "TrialError", "Usage", "Workspace", "compare", "load", "metered", "read_json", "read_table", "read_text",
-    "read_tree", "show_table", "sweep", "traits_of", "transfer_gate",
+    "Agent", "Analysis", "Answer", "Attempt", "Benchmark", "Call", "CellGrader", "CellResult", "Changes", "Charge",
+    "Check", "Command", "Context", "Effort", "Environment", "Event", "Feature", "File", "Files", "Finding",
+    "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside", "Price", "Prompt",
+    "Reply", "Request", "Role", "Row", "Sandbox", "Score", "Scorer", "Setup", "Sheet", "Skill", "Sweep", "Table",
+    "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError", "Trial", "TrialError", "Usage",
+    "Workspace", "compare", "exact", "figures", "load", "metered", "newcombe", "paired_interval", "read_json",
+    "read_table", "read_text", "read_tree", "show_table", "sweep", "traits_of", "transfer_gate",
 ]  # fmt: skip
 
 # Nothing phones home. The libraries read these when they are imported.
@@ -83,10 +85,12 @@ _LAZY = {
     "show_table": "runner.outputs.terminal",
     "compare": "runner.comparing",
     "transfer_gate": "runner.comparing",
+    "figures": "runner.outputs",
+    **dict.fromkeys(("exact", "newcombe", "paired_interval"), "runner.verdicts.statistics"),
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'runner' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+    return pkgutil.resolve_name(f"{_LAZY[name]}.{name}")

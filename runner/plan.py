@@ -110,3 +110,4 @@ class Plan:
     out: Path | None
     tracking: Json
     notes: Sequence[str]
+    shuffle: bool = False

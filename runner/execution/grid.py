@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator
 from itertools import zip_longest
 
@@ -44,7 +45,7 @@ class Grid:
         return f"{cell.arm.key}.{max(int(key.partition('.')[2]) for key in keys)}"
 
     def slots(self, cell: Cell) -> list[Slot]:
-        return [Slot(cell.name, task_id, repeat) for repeat in range(cell.repeats) for task_id in cell.suite.tasks]
+        return [Slot(cell.name, task, repeat) for repeat in range(cell.repeats) for task in self._order(cell, repeat)]
 
     def unscored(self, cell: Cell) -> list[Slot]:
         scores = (
@@ -58,6 +59,12 @@ class Grid:
 
     def finish(self) -> None:
         self._work.finish_generation(self._places())
+
+    def _order(self, cell: Cell, repeat: int) -> list[str]:
+        ids = list(cell.suite.tasks)
+        if self.plan.shuffle:
+            random.Random(f"{self.plan.seed} {repeat}").shuffle(ids)
+        return ids
 
     def _places(self) -> list[str]:
         return [key.partition(".")[0] for key in self.keys.values()]
@@ -74,7 +81,8 @@ class Grid:
     def _task_digests(self, task: Task) -> tuple[str, str]:
         """Of what the agent sees, and of what the scorer expects."""
         if id(task) not in self._digests:
-            self._digests[id(task)] = digest(task.view(), task.failure), digest(task.expected)
+            tools = [(traits.version, traits.fingerprint) for traits in map(traits_of, task.tools)]
+            self._digests[id(task)] = digest(task.view(), task.failure, *tools), digest(task.expected)
         return self._digests[id(task)]
 
 

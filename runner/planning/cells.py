@@ -57,10 +57,11 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
             sandbox = resolver.plugin("sandbox", settings.sandbox, "sandbox")
         with problems.caught():
             skill_path = locate(own.skill) if own.skill else None
-        with problems.caught():
-            build("model")
         resolver.fallback = not settings.gate.enforce
-        agent = build("agent")
+        with problems.caught():
+            agent = build("agent")
+            resolver.fallback &= not any(traits_of(part).real_model for part in agent.parts)
+        build("model")
     if any(traits_of(part).real_model for part in (*agent.parts, *graded.parts)):
         resolver.fallback = False
     resolver.notes.clear()
@@ -77,7 +78,9 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
         usual = "discover" if any(traits_of(part).delivery == "discover" for part in agent.parts) else "inline"
         skill = read_skill(skill_path, own.delivery or settings.delivery or usual, hidden)  # type: ignore[arg-type]
     with Problems() as problems:
-        problems.add(*getattr(agent.value, "check", lambda *_: ())(model.value, effort, skill))
+        for role in (Role(agent.value), *(part for part in agent.parts if isinstance(part, Role))):
+            check = getattr(role.agent, "check", lambda *_: ())
+            problems.add(*check(role.model or model.value, role.effort or effort, skill))
 
     instructions = traits_of(graded.scorers.value[0]).instructions
     asked = [uses_model and model.identity, effort, prompt.value, skill, instructions] if traits.calls_model else None
@@ -87,6 +90,8 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
 
     resolved = {key: _name(getattr(own, key) or choices[key]) for key in ("agent", "model", "prompt")}
     pinned = {key: _name(getattr(own, key)) for key in PINNABLE if getattr(own, key)}
+    if own.model and "tier" in resolver.expand("model", own.model, "arm.model"):
+        del pinned["model"]  # a tier follows `model=`
     applied: dict[str, str | None] = {**resolved, "arm": name, "effort": effort, "skill": own.skill}
     applied["delivery"] = skill.delivery if skill else None
     applied |= {} if uses_model else {"model": None}

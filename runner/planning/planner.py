@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ MOST_TRIALS = 5_000_000
 
 
 def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
-    points = compose(overrides, multirun=multirun)
+    points, lightened = _keyless(compose(overrides, multirun=multirun))
     first = _resolver(points[0])
     drafts: list[Draft] = []
     with Problems() as problems:
@@ -50,6 +50,9 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
         analysis = first.value(Analysis | None, named, "analysis")
         if not drafts and not named:
             raise InputError("There is no benchmark to run. Name one with benchmark=.")
+        gated = traits_of(analysis.value).gated
+        if not gated and (settings.gate.enforce or settings.gate.early_stop):
+            problems.add("This sweep reports metrics and gives no verdict. Leave out gate.enforce and gate.early_stop.")
         executor = first.plugin("executor", settings.executor, "executor").value
         problems.add(*_skill_problems(points, drafts))
         layout = Layout([], [], [])
@@ -57,6 +60,8 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
             with problems.caught():
                 layout = lay_out(points, drafts, settings.baseline, enforce=settings.gate.enforce)
         problems.add(*_rule_problems(settings.gate, layout), *_price_problems(layout.cells, settings.budget))
+        if layout.cells:
+            problems.add(*getattr(analysis.value, "check", lambda _: ())([cell.params["arm"] for cell in layout.cells]))
         problems.add(*_size_problems(layout.cells), *_out_problems(settings.out))
         for sandbox in {type(d.cell.arm.sandbox): d.cell.arm.sandbox for d in drafts if d.needs_sandbox}.values():
             with problems.caught():
@@ -67,7 +72,8 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
     tracking = asdict(settings.tracking) | {"share_private": settings.share_private}
     tracking["experiment"] = settings.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or benchmark
     notes = [*(note for draft in drafts for note in draft.notes), *traits_of(analysis.value).notes, *layout.notes]
-    if settings.analysis:  # it has its own way to compare cells
+    notes += lightened
+    if settings.analysis or not gated:  # it has its own way to compare cells
         notes = [note for note in notes if not note.startswith("No verdict.")]
     plan = Plan(
         command=[redacted(override) for override in overrides],
@@ -83,7 +89,7 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
         notes=list(dict.fromkeys(notes)),
         **{
             key: getattr(settings, key)
-            for key in ("seed", "budget", "confirm", "concurrency", "fresh", "dry_run", "out")
+            for key in ("seed", "budget", "confirm", "concurrency", "fresh", "dry_run", "out", "shuffle")
         },
     )
     with Problems() as problems:
@@ -119,6 +125,19 @@ def _resolver(point: Point) -> Resolver:
             raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
         resolver.prices |= resolver.value(dict[str, Price], listed or {}, f"{path}: prices").value
     return resolver
+
+
+def _keyless(points: list[Point]) -> tuple[list[Point], list[str]]:
+    """An experiment's lighter settings for the slow keyless model, with a note. What the user gives wins."""
+    first = points[0]
+    lighter, given = first.config["keyless"], set(first.overrides)
+    if not isinstance(lighter, dict) or not all(Resolver(point, {}, {}).is_keyless() for point in points):
+        return points, []
+    given |= {"limit"} if given & {"tasks", "sample"} else set()
+    lighter = {key: value for key, value in lighter.items() if key not in given}
+    listed = " ".join(f"{key}={value}" for key, value in lighter.items())
+    notes = [f"Without a key this experiment runs with {listed}; keyless=null runs it in full."] if lighter else []
+    return [replace(point, config=point.config | lighter) for point in points], notes
 
 
 def _settings(resolver: Resolver, problems: Problems) -> Settings | None:

@@ -39,6 +39,7 @@ GROUPS: dict[Any, str] = {
     Tool: "tool",
 }
 INNER_AGENT = "inner"  # conf/agent/inner.yaml: a role's agent where it names none
+USUAL_MODEL = "auto"  # whose tier is meant where `model=` itself names a tier
 DEEPEST = 12
 
 
@@ -73,7 +74,7 @@ class Resolver:
         if group == "prompt":
             return self.construct(Prompt, settings, where)
         if group == "model":
-            return self._model(settings, where)
+            return self._model(self._tier(settings, where), where)
         files = self.value(list[Path], settings.pop("files", []), f"{where}.files").value if group == "agent" else []
         built = self.target(settings, where)
         return dataclasses.replace(built, identity=[built.identity, *map(_content, files)])
@@ -170,6 +171,25 @@ class Resolver:
             raise InputError(f"{where} must be a list, such as [{value}].")
         checked = _validated(annotation, value, where)
         return Built(checked, checked)
+
+    def _tier(self, settings: Json, where: str) -> Json:
+        """`tier: weak` is the top-level model with what its `tiers.weak` says laid over it, if it says anything."""
+        if tier := settings.pop("tier", None):
+            nested = "tier" in self.point.config["model"]
+            top = self.expand("model", USUAL_MODEL if nested else self.point.choices["model"], where)
+            tiers = _validated(dict[str, Json], top.get("tiers", {}), "model.tiers")
+            if "name" in tiers.get(tier, {}):
+                top.pop("price", None)  # it is another model's
+            settings = _merged(_merged(top, tiers.get(tier, {})), settings)
+        settings.pop("tiers", None)
+        if tier:
+            self.notes.append(f"The {tier} tier is {self._model(settings, where).value.name}.")
+        return settings
+
+    def is_keyless(self) -> bool:
+        """Whether the top-level model is one that chooses, and takes its keyless side."""
+        top = self.point.config["model"]
+        return isinstance(top, dict) and "choose" in top and self._side(top) == top["choose"]["else"]
 
     def _model(self, settings: Json, where: str) -> Built:
         if (name := digest(settings)) not in self.cache:

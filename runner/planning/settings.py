@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +17,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 WHOLE_SWEEP = (
     *("analysis", "baseline", "budget", "concurrency", "confirm", "dry_run", "executor", "experiment", "fresh"),
-    *("gate", "out", "share_private", "tracking"),
+    *("gate", "keyless", "out", "share_private", "shuffle", "tracking"),
 )
 
 
@@ -55,6 +55,8 @@ class Settings:
     dry_run: bool
     out: Path | None
     share_private: bool
+    shuffle: bool
+    keyless: Mapping[str, Any] | None
     analysis: Any
     tracking: Tracking
     arm: Any = None
