@@ -22,6 +22,7 @@ from runner import (
     TaskView,
     Tool,
     ToolResult,
+    ToolSpec,
     Traits,
     traits_of,
 )
@@ -33,6 +34,7 @@ Positive = Annotated[int, Field(ge=1)]
 TURNS = 40
 CUT_OFF = {"max_tokens": "max_tokens", "refusal": "refusal", "model_context_window_exceeded": "context_limit"}
 LAST_CALL = "You cannot use tools any more. Give your best final answer now, from what you have found."
+NO_SUCH_TOOL = "There is no tool"
 REVIEW = "Before you go on, review your plan: what is known, what is still missing, and what to do next."
 
 
@@ -76,7 +78,7 @@ class ToolLoop:
         )
         coding = task.files is not None and not task.tools
         talk = _Conversation(ctx, request, tools, limits, self.review_every, last_call=not coding)
-        opening = paragraphs(task_text(task, ctx), *([] if tools else _shown_files(task)), *task.steps[:1])
+        opening = paragraphs(task_text(task, ctx), *([] if tools else shown_files(task)), *task.steps[:1])
         answers = [await talk.ask(user_message(opening, task, ctx))]
         for step in task.steps[1:]:
             if not answers[-1].failed:
@@ -142,7 +144,7 @@ class _Conversation:
         name, arguments = call["name"], call["input"]
         self.calls.append({"name": name, "input": arguments})
         if name not in self.tools:
-            result = ToolResult(f"There is no tool {name}. The tools are: {', '.join(self.tools)}.", error=True)
+            result = await self.ctx.use(_Absent(ToolSpec(name, "", {}), list(self.tools)), {"input": arguments})
         elif not isinstance(arguments, dict):
             result = ToolResult("The arguments must be a JSON object.", error=True)
         else:
@@ -170,7 +172,20 @@ class _Conversation:
         return any(recent.count(call) >= 3 and all(each == call for each in writing) for call in recent)
 
 
-def _shown_files(task: TaskView) -> list[str]:
+@dataclass(frozen=True)
+class _Absent:
+    """Stands in for a tool that the model made up, so that the call is in the transcript."""
+
+    spec: ToolSpec
+    known: Sequence[str]
+
+    writes = False
+
+    async def run(self, arguments: Json, ctx: Context) -> ToolResult:
+        return ToolResult(f"{NO_SUCH_TOOL} {self.spec.name}. The tools are: {', '.join(self.known)}.", error=True)
+
+
+def shown_files(task: TaskView) -> list[str]:
     """A model without tools is shown the starter files, and answers with the one file that is to change."""
     files = {name: file for name, file in (task.files or {}).items() if file.regular and b"\0" not in file.data}
     shown = [f"{name}:\n```\n{file.text.rstrip()}\n```" for name, file in files.items()]

@@ -39,26 +39,10 @@ class Template:
         return re.compile(pattern)
 
 
-_WORDS = [
-    "beekeeper",
-    "referee",
-    "sleeveless",
-    "nevertheless",
-    "effervescence",
-    "reference",
-    "deference",
-    "elsewhere",
-    "excellence",
-    "independence",
-    "perseverance",
-    "representative",
-    "eleventh",
-    "wheelbarrow",
-    "evergreen",
-    "seventeen",
-    "interference",
-    "rendered",
-]
+_WORDS = (
+    *("beekeeper", "referee", "sleeveless", "nevertheless", "effervescence", "reference", "deference", "elsewhere"),
+    *("excellence", "independence", "perseverance", "eleventh", "wheelbarrow", "evergreen", "seventeen", "rendered"),
+)
 _PHRASES = [f"{first} {second}" for first in _WORDS for second in _WORDS if first != second]
 _SMALL, _TENS = range(2, 20), range(11, 100)
 

@@ -34,6 +34,7 @@ class Scripted:
     script: str | None = None  # module.function(request, rng, **options), asked where no line matches
     options: Json = field(default_factory=dict)
     reply: str | None = None  # where no line matches and there is no script; left out, the simulated solver's
+    accuracy: float | None = None  # the simulated solver's chance to get a hard question right
     tools: bool = True
 
     def __post_init__(self) -> None:
@@ -52,7 +53,7 @@ class Scripted:
     @property
     def traits(self) -> Traits:
         script = self._script()
-        note = "Scripted model: its answers come from a script, and say nothing about any real model."
+        note = "Scripted model: its answers come from a script, and say nothing about any real model. Nothing is paid."
         return Traits(fingerprint=script and Path(inspect.getfile(script)).read_bytes(), notes=[note])
 
     async def complete(self, request: Request, call: Call) -> Reply:
@@ -77,9 +78,9 @@ class Scripted:
                 return line.turns[min(replied, len(line.turns) - 1)]
         if script := self._script():
             # As a real model does, it repeats itself unless it is asked to sample.
-            return script(
-                request, random.Random(call.key if request.temperature else self.name + asked), **self.options
-            )
+            rng = random.Random(call.key if request.temperature else self.name + asked)
+            simulated = {} if self.script or self.accuracy is None else {"accuracy": self.accuracy}
+            return script(request, rng, **simulated | self.options)
         return self.reply or ""
 
     def _script(self) -> Script | None:

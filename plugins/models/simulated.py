@@ -5,27 +5,79 @@ It reads the request and nothing else, so an agent that withholds part of a task
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from random import Random
 
-from runner import Request
-from runner.plugins.answers import marked
+from runner import Reply, Request
+from runner.plugins.agents import fusion, guard, hierarchy
+from runner.plugins.answers import extracted, marked
+from runner.plugins.benchmarks import chains, documents
 from runner.plugins.benchmarks.templates import SETS
 from runner.plugins.models.scripted import NO_SCRIPT, user_texts
 
 
 def solve(request: Request, rng: Random, accuracy: float = 0.8) -> str:
-    """`accuracy` is the chance of a right answer to a trap."""
-    asked = "\n".join(user_texts(request))
-    return _short_answer(asked, rng, accuracy) or NO_SCRIPT
+    """`accuracy` is the chance of a right answer to a trap. A chain's step slips half as often, a look-up a tenth."""
+    asked, slip = "\n".join(user_texts(request)), 1 - accuracy
+    if fusion.JUDGE in asked:
+        return f"The panel gives {len(set(_proposed(asked, 'answer')))} different answer(s)."
+    if hierarchy.ROUTE in asked:
+        return _route(asked)
+    own = _short_answer(asked, rng, slip) or _chain_step(request, rng, slip / 2) or _look_up(request, rng, slip / 10)
+    if own and guard.VERIFY in asked:
+        return marked("ACCEPT" if _proposed(asked, "proposed_answer") == [extracted(own)] else "REJECT")
+    if own and fusion.SYNTHESISE in asked and own.startswith(marked("")):
+        return marked(Counter([extracted(own), *_proposed(asked, "answer")]).most_common(1)[0][0].upper())
+    return own or NO_SCRIPT
 
 
-def _short_answer(asked: str, rng: Random, accuracy: float) -> str | None:
+def _proposed(asked: str, tag: str) -> list[str]:
+    return [extracted(text) for text in re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", asked, re.DOTALL)]
+
+
+def _short_answer(asked: str, rng: Random, slip: float) -> str | None:
     for name, templates in SETS.items():
         for template in templates:
             if answers := template.solve(asked):
                 right, tempting = answers
-                if name == "easy" or rng.random() < accuracy:
+                if name == "easy" or rng.random() >= slip:
                     return marked(right)
                 # Slips that were all alike would always agree, and no second sample could catch one.
                 return marked(rng.choice([tempting, str(int(right) + rng.randint(2, 9))]))
     return None
+
+
+def _chain_step(request: Request, rng: Random, slip: float) -> str | None:
+    contents = (message["content"] for message in request.messages)
+    text = "\n".join(each if isinstance(each, str) else Reply(each).text for each in contents)
+    instructions = list(chains.INSTRUCTION.finditer(text))
+    stated = r"(?:starts? at|Current state:|FINAL_ANSWER:) ([^.\n]+)"
+    states = re.findall(stated, text[: instructions[-1].start()]) if instructions else None
+    state = chains.advance(chains.read_state(states[-1]), instructions[-1][0]) if states else None
+    if not state:
+        return None
+    if rng.random() < slip:
+        first, *others = rng.sample(list(state), len(state))
+        error = rng.choice([-10, -1, 1, 10])
+        state[first] += error
+        if others and rng.random() < 0.25:  # a slip that keeps the total
+            state[others[0]] -= error
+    return marked(chains.write_state(state))
+
+
+def _look_up(request: Request, rng: Random, slip: float) -> str | None:
+    texts = user_texts(request)
+    bays, lines = dict.fromkeys(documents.ASKED.findall(texts[-1])), []
+    for bay in bays:
+        if found := re.search(rf"Bay {bay}(?: holds|:) (\d+)", "\n".join(texts)):
+            lines.append(f"Bay {bay}: {int(found[1]) + (rng.random() < slip)}")
+    if hierarchy.SCOPE in texts[-1]:
+        lines.append(f"{hierarchy.GAPS} the other {len(bays) - len(lines)} bay(s)")
+    return "\n".join(lines) if bays else None
+
+
+def _route(asked: str) -> str:
+    depot = re.search(r"on the \w+ depot", asked)
+    listed = depot and re.search(rf"^- (\S+): Report {depot[0]}", asked, re.MULTILINE)
+    return listed[1] if listed else NO_SCRIPT

@@ -1,0 +1,2 @@
+# The first member of fusion's panel alone.
+agent: {use: fusion, mode: first}

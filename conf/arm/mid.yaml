@@ -1,0 +1,3 @@
+# The mid tier alone.
+agent: inner
+model: mid

@@ -1,0 +1,2 @@
+# One agent that holds every document.
+agent: inner

@@ -1,0 +1,2 @@
+# Fusion that stops early where the first members agree.
+agent: {use: fusion, mode: selective}

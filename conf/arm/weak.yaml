@@ -1,0 +1,3 @@
+# The weak tier alone.
+agent: inner
+model: weak

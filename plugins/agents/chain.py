@@ -1,0 +1,96 @@
+"""A chain: each step is given only the state that the step before it left, right or wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pydantic import NonNegativeInt
+
+from runner import Answer, Context, Role, TaskView, Traits
+from runner.plugins.agents.agreement import best, complete
+from runner.plugins.agents.briefing import paragraphs
+from runner.plugins.agents.seats import checkpoint, seat, together, wrapping
+from runner.plugins.answers import final_answer
+
+STATE, INSTRUCTION = "Current state:", "Instruction:"
+
+
+@dataclass(frozen=True)
+class Step:
+    task: TaskView  # this step alone, as a task
+    state: str
+    instruction: str
+
+
+def first_state(task: TaskView) -> str:
+    return str((task.data or {}).get("state", ""))
+
+
+def state_in(reply: str) -> str:
+    return final_answer(reply) or reply.strip()
+
+
+async def carry(task: TaskView, ctx: Context, take: Callable[[Step, Context], Awaitable[Answer]]) -> Answer:
+    """Take the task's steps in order. One that fails has no output, and leaves the state and the files alone."""
+    state = first_state(task)
+    if not task.steps:
+        return await take(Step(task, state, task.prompt), ctx)
+    outputs, tokens, reason = [], [], None
+    for number, instruction in enumerate(task.steps, 1):
+        prompt = paragraphs(task.prompt, f"{STATE} {state}" if state else "", f"{INSTRUCTION} {instruction}")
+        restore, own = await checkpoint(task, ctx), ctx.child(f"step {number}")
+        answer = await take(Step(replace(task, prompt=prompt, steps=()), state, instruction), own)
+        if answer.failed:
+            reason = reason or answer.reason
+            await restore()
+        state = state_in(answer.text) if complete(answer) else state
+        outputs.append("" if answer.failed else answer.text)
+        tokens.append(own.usage.total)
+    ctx.keep(step_tokens=tokens)
+    return Answer(outputs[-1], reason, steps=outputs)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Carries each reply forward unchecked. A task without steps is one step."""
+
+    solver: Role
+
+    @property
+    def traits(self) -> Traits:
+        return wrapping((self.solver, 1))
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        return await carry(task, ctx, lambda step, own: seat(self.solver, own, "solver", 0).ask(step.task))
+
+
+@dataclass(frozen=True)
+class Resample:
+    """The control for a guard: as many samples a step as the guard may take, their majority, and no check."""
+
+    solver: Role
+    retries: NonNegativeInt = 2
+    temperature: float = 0.7
+
+    @property
+    def traits(self) -> Traits:
+        return wrapping((self.solver, self.retries + 1))
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        return await carry(task, ctx, self._take)
+
+    async def _take(self, step: Step, ctx: Context) -> Answer:
+        task = step.task
+        seats = [seat(self.solver, ctx, f"sample {n + 1}", self.temperature) for n in range(self.retries + 1)]
+        if task.files is None:
+            return best(await together((partial(each.ask, task) for each in seats), len(seats)))
+        restore, answers, works = await checkpoint(task, ctx), [], []
+        for each in seats:  # they share one workspace
+            await restore()
+            answers.append(await each.ask(task))
+            works.append(await checkpoint(task, ctx))
+        chosen = best(answers)
+        await works[answers.index(chosen)]()
+        return chosen

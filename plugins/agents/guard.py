@@ -1,0 +1,114 @@
+"""Verify or revert: a step's result becomes the state only once a verifier has accepted it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveFloat
+
+from runner import Answer, Check, Context, Json, Role, TaskView, Traits
+from runner.plugins.agents.briefing import paragraphs
+from runner.plugins.agents.chain import Step, carry, state_in
+from runner.plugins.agents.checks import rejection
+from runner.plugins.agents.seats import checkpoint, seat, wrapping
+from runner.plugins.answers import FINAL_ANSWER_REQUEST, final_answer, normal_form
+from runner.plugins.benchmarks.folder import CommandCheck
+
+VERIFY = (
+    "Check the proposed answer to the task above, and change nothing. If it is right, your final answer is ACCEPT. "
+    "If not, say briefly what is wrong, and your final answer is REJECT."
+)
+RETRY = "Your work was undone. Try again."
+REASON_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Guard:
+    solver: Role
+    verifier: Role
+    retries: NonNegativeInt = 2
+    verify: Literal["auto", "checks", "model", "both"] = "auto"  # auto: the checks if there are any, else the model
+    pattern: str | None = None  # a check: the whole answer must match this regular expression
+    command: str | None = None  # a check: this shell command must exit 0 in the workspace
+    timeout: PositiveFloat = 60  # of the command
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"pattern {self.pattern!r} is not a regular expression: {error}") from error
+
+    @property
+    def traits(self) -> Traits:
+        return wrapping(
+            (self.solver, 1.25), (self.verifier, 0 if self.verify == "checks" else 1), sandbox=self.command is not None
+        )
+
+    async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        tries: list[Json] = []
+        answer = await carry(task, ctx, partial(self._take, tries))
+        ctx.keep(tries=tries)
+        ctx.note(attempts=len(tries), reverts=sum(not each["accepted"] for each in tries))
+        ctx.note(verified_by=" and ".join(self._verifiers(task)) or "nothing")
+        return answer
+
+    async def _take(self, tries: list[Json], step: Step, ctx: Context) -> Answer:
+        restore = await checkpoint(step.task, ctx)
+        rejections: list[str] = []
+        for attempt in range(1, self.retries + 2):
+            # With every earlier reason, since the same prompt at temperature 0 would bring the same reply.
+            prompt = paragraphs(step.task.prompt, *rejections, RETRY) if rejections else step.task.prompt
+            answer = await seat(self.solver, ctx, f"attempt {attempt}", 0).ask(replace(step.task, prompt=prompt))
+            reason = await self._rejection(step, answer, ctx)
+            candidate = "" if answer.failed else state_in(answer.text)
+            tries.append(
+                {"state": step.state, "instruction": step.instruction, "candidate": candidate, "accepted": not reason}
+            )
+            if not reason:
+                return answer
+            await restore()
+            rejections.append(f"Attempt {attempt} gave: {candidate[-REASON_CHARACTERS:]}\nIt was rejected: {reason}")
+        return Answer(answer.text, "rejected", failed=True)
+
+    def _checks(self, task: TaskView) -> list[Check]:
+        checks: list[Check] = [task.check] if task.check else []
+        if self.pattern:
+            checks.insert(0, self._format)
+        if self.command:
+            checks.append(CommandCheck(["sh", "-c", self.command], self.timeout, task.answer_file, task.files or {}))
+        return checks
+
+    def _verifiers(self, task: TaskView) -> list[str]:
+        checks = ["checks"] if self._checks(task) else []
+        return {"auto": checks or ["model"], "checks": checks, "model": ["model"], "both": [*checks, "model"]}[
+            self.verify
+        ]
+
+    async def _rejection(self, step: Step, answer: Answer, ctx: Context) -> str | None:
+        if answer.failed:
+            return f"It ended early ({answer.reason})."
+        if not answer.text.strip() and step.task.files is None:
+            return "It is empty."
+        verifiers = self._verifiers(step.task)
+        for check in self._checks(step.task) if "checks" in verifiers else ():
+            if reason := await rejection(check, step.state, step.instruction, answer.text, ctx):
+                return reason
+        return await self._second_opinion(step.task, answer, ctx) if "model" in verifiers else None
+
+    async def _format(self, previous: str, instruction: str, candidate: str, ctx: Context) -> str | None:
+        matches = re.fullmatch(self.pattern or "", state_in(candidate))
+        return None if matches else f"The answer must match the regular expression {self.pattern}"
+
+    async def _second_opinion(self, task: TaskView, answer: Answer, ctx: Context) -> str | None:
+        verifier = seat(self.verifier, ctx, "verifier", 0).aside()
+        verifier.ctx.instructions = FINAL_ANSWER_REQUEST
+        prompt = paragraphs(task.prompt, f"<proposed_answer>\n{answer.text}\n</proposed_answer>", VERIFY)
+        restore = await checkpoint(task, ctx)  # it may read and run the work, but not mend it
+        opinion = await verifier.ask(replace(task, prompt=prompt, answer_file=None))
+        await restore()
+        if not opinion.failed and normal_form(final_answer(opinion.text) or opinion.text) == "accept":
+            return None
+        return opinion.text.strip()[-REASON_CHARACTERS:] or "The verifier gave no verdict."

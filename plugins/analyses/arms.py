@@ -1,0 +1,134 @@
+"""What the analyses share: finding an experiment's arms, each arm's figures, and pairing two arms."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from runner import CellResult, Json, Sweep, Table, Trial, compare, figures
+
+Writer = Callable[[Any], str]
+Columns = Mapping[str, tuple[str, Writer]]  # by header: the figure's key, and how it is written
+
+SPENDING: Columns = {
+    "pass rate": ("pass_rate", figures.percent),
+    "tokens": ("tokens", figures.tokens),
+    "price": ("price_usd", figures.dollars),
+}
+
+
+def one_cell_each(arms: Sequence[str], *needed: str) -> list[str]:
+    """Problems for an analysis's `check`: it compares the `needed` arms, and so each arm must be one cell."""
+    otherwise = "or compare the cells by the gate, with analysis=null baseline=ARM."
+    missing = [f"The experiment needs the arm {arm}. Add it to arm=, {otherwise}" for arm in needed if arm not in arms]
+    swept = f"The experiment takes one cell for each arm. Run it once for each swept value, {otherwise}"
+    return missing + ([swept] if len(set(arms)) < len(arms) else [])
+
+
+def by_arm(sweep: Sweep) -> dict[str, CellResult]:
+    return {cell.arm: cell for cell in sweep.cells}
+
+
+def ran(cell: CellResult) -> list[Trial]:
+    return [trial for trial in cell.trials if trial.status != "skipped"]
+
+
+def ratio(top: float | None, bottom: float | None) -> float | None:
+    return top / bottom if top is not None and bottom else None
+
+
+def reduction(new: float | None, old: float | None) -> float | None:
+    share = ratio(new, old)
+    return None if share is None else 1 - share
+
+
+def total(values: Iterable[float | None]) -> float | None:
+    """Unknown if any part is."""
+    listed = list(values)
+    known = [each for each in listed if each is not None]
+    return sum(known) if len(known) == len(listed) else None
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    listed = list(values)
+    return ratio(total(listed), len(listed))
+
+
+def difference(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first - second
+
+
+def pass_rate(trials: Iterable[Trial]) -> float | None:
+    """An error stays in the denominator; a trial that has no grade does not."""
+    return mean(bool(trial.passed) for trial in trials if trial.status in ("scored", "error"))
+
+
+def percentiles(values: Sequence[float | None]) -> Json:
+    """By linear interpolation."""
+    known = [each for each in values if each is not None]
+    if not known or len(known) < len(values):
+        return dict.fromkeys(("p50", "p95", "p99", "max"))
+    cuts = statistics.quantiles(known, n=100, method="inclusive") if len(known) > 1 else known * 99
+    return {"p50": cuts[49], "p95": cuts[94], "p99": cuts[98], "max": max(known)}
+
+
+def arm_figures(cell: CellResult, *, as_billed: bool = False) -> Json:
+    """Prices are comparable between arms (list prices, whatever ran before) unless they are asked for `as_billed`."""
+    trials = ran(cell)
+    tokens = [trial.usage.total if trial.usage else None for trial in trials]
+    prices = [trial.cost_usd if as_billed else trial.comparable_usd for trial in trials]
+    passed = sum(trial.passed is True for trial in trials)
+    return {
+        "trials": len(trials),
+        "passed": passed,
+        "errors": sum(trial.status == "error" for trial in trials),
+        "pass_rate": pass_rate(trials),
+        "calls": sum(trial.turns for trial in trials),
+        "tokens": total(tokens),
+        "price_usd": total(prices),
+        "mean_tokens": mean(tokens),
+        "mean_price_usd": mean(prices),
+        "tokens_per_pass": ratio(total(tokens), passed),
+        "price_per_pass_usd": ratio(total(prices), passed),
+        "tokens_per_task": percentiles(tokens),
+        "price_per_task_usd": percentiles(prices),
+    }
+
+
+def paired(baseline: CellResult, candidate: CellResult, metric: str = "passed") -> Json:
+    """The candidate against the baseline, on the tasks that have every result in both."""
+    found = compare(baseline, candidate, metric=metric)
+    kept = {key: found[key] for key in ("n", "delta", "interval", "significant", "wins", "losses", "p")}
+    return kept if found["n"] else kept | dict.fromkeys(("delta", "interval", "p"))
+
+
+def points(delta: float | None, interval: Sequence[float] | None = None) -> str:
+    if delta is None:
+        return figures.NOT_APPLICABLE
+    ends = f" (95% interval {figures.signed(interval[0])} to {figures.signed(interval[1])})" if interval else ""
+    return f"{figures.signed(delta)} points{ends}"
+
+
+def paired_line(baseline: str, candidate: str, pair: Json, unit: str = "task") -> str:
+    if not pair["n"]:
+        return f"No {unit} has a result in both {candidate} and {baseline}."
+    shown = "significant" if pair["significant"] else "no difference is shown"
+    on = figures.counted(pair["n"], f"paired {unit}")
+    return f"{candidate} against {baseline}: {points(pair['delta'], pair['interval'])} on {on}; {shown}."
+
+
+def chance_lines(pair: Json) -> list[str]:
+    """A rule that counts passes can turn on one task."""
+    doubt = "A loss of this size on so few tasks may be chance. Add tasks, as benchmark.size=200 does."
+    return [doubt] if pair["n"] and pair["delta"] < 0 and not pair["significant"] else []
+
+
+def change(saved: float | None) -> str:
+    """A reduction, as the change that it is: -60.0%."""
+    return figures.NOT_APPLICABLE if saved is None else f"{0 - saved:+.1%}"
+
+
+def table(title: str, first: str, rows: Mapping[str, Json], columns: Columns) -> Table:
+    written = [[name, *(write(row[key]) for key, write in columns.values())] for name, row in rows.items()]
+    return Table(title, [first, *columns], written)

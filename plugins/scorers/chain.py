@@ -1,0 +1,56 @@
+"""Scores a chain step by step: against the true states, and against the state that each step was given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from runner import Attempt, Context, Score, Task, Traits
+from runner.errors import some
+from runner.plugins.agents.chain import first_state, state_in
+from runner.plugins.answers import FINAL_ANSWER_REQUEST
+from runner.plugins.benchmarks.chains import State, advance, read_state
+
+_MARKS = "Steps, right (+) or wrong (-): "
+
+
+@dataclass
+class ChainSteps:
+    """A chain passes if every step is right. Its score is the share that are."""
+
+    traits = Traits(instructions=FINAL_ANSWER_REQUEST)
+
+    def check(self, tasks: Sequence[Task]) -> list[str]:
+        other = [task.id for task in tasks if not task.steps or not isinstance(task.expected, list)]
+        return [f"The chain scorer needs an expected state for each step, which these lack: {some(other)}."] * bool(
+            other
+        )
+
+    async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
+        outputs = [*attempt.answer.steps, *[""] * len(task.steps)][: len(task.steps)]
+        right = [_same(output, read_state(state)) for output, state in zip(outputs, task.expected, strict=True)]
+        received = accumulate(outputs, lambda state, output: output.strip() or state, initial=first_state(task))
+        local = [_follows(*step) for step in zip(received, task.steps, outputs, strict=False)]
+        metrics = {"local_accuracy": sum(local) / len(local)}
+        if "tries" in attempt.data:
+            judged = [
+                (each["accepted"], _follows(each["state"], each["instruction"], each["candidate"]))
+                for each in attempt.data["tries"]
+            ]
+            metrics |= {"false_accepts": judged.count((True, False)), "false_rejects": judged.count((False, True))}
+        detail = _MARKS + "".join("+" if each else "-" for each in right)
+        return Score(all(right), sum(right) / len(right), None, state_in(outputs[-1]), detail, metrics)
+
+
+def step_marks(score: Score) -> list[bool] | None:
+    """Which steps were right, for a score of this scorer."""
+    return [mark == "+" for mark in score.detail.removeprefix(_MARKS)] if score.detail.startswith(_MARKS) else None
+
+
+def _same(output: str, state: State | None) -> bool:
+    return state is not None and read_state(output) == state
+
+
+def _follows(received: str, instruction: str, output: str) -> bool:
+    return _same(output, advance(read_state(received), instruction))
