@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -25,7 +26,7 @@ from runner.plan import Plan
 from runner.planning.planner import plan_calls, plan_sweep
 from runner.previewing import approved_budget, preview
 from runner.records import Json
-from runner.results import Sweep
+from runner.results import CellResult, Sweep
 
 T = TypeVar("T")
 
@@ -39,6 +40,18 @@ def sweep(overrides: str | Sequence[str] = ()) -> Json:
 def load(sweep: str | Json | None = None) -> Sweep:
     """A stored sweep, by its id or its summary; the newest without either."""
     return Journal.existing().sweep(sweep["sweep"] if isinstance(sweep, dict) else sweep)
+
+
+def load_tasks(sweep: Sweep, cell: CellResult) -> dict[str, TaskView]:
+    """A stored cell's tasks as its agent saw them. They are read from their source again; a changed one is left out."""
+    plan = plan_sweep(sweep.command)
+    arm_key = cell.key.partition(".")[0]  # the arm itself may resolve to another by now
+    cells = [replace(each, arm=replace(each.arm, key=arm_key)) for each in plan.cells if each.name == cell.name]
+    attempted = {trial.attempt_key.partition(".")[0] for trial in cell.trials}
+    with Journal.existing() as journal:
+        grid = Grid(replace(plan, cells=cells, fresh=False), journal.work)
+    same = (slot for slot, key in grid.keys.items() if key.partition(".")[0] in attempted)
+    return {slot.task_id: grid.task(slot).view() for slot in same}
 
 
 def run(plan: Plan) -> Json:

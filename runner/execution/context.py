@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import copy
 import numbers
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -116,7 +116,11 @@ class TrialContext:
             return Charge(model.name, reply.usage, self._stage, reply.batch)
 
         async def act(call: Try) -> Json:
-            reply = await model.plugin.complete(request, call)
+            try:
+                reply = await model.plugin.complete(request, call)
+            except TransientError as error:
+                call.charges += [Charge(model.name, error.usage, self._stage, lost=True)] if error.usage else []
+                raise
             call.charges.append(charge(reply))
             call.reusable = keep is None or keep(reply)
             usage = reply.usage and asdict(reply.usage)
@@ -130,7 +134,10 @@ class TrialContext:
         reply = Reply(**with_usage(result["reply"]))
         thinking = "".join(block.get("thinking", "") for block in reply.content)
         timing = {"started": result["started"], "seconds": result["seconds"]}
-        self._log(Event("assistant", reply.text, name=model.name, thinking=thinking, usage=reply.usage, **timing))
+        for event in _server_calls(reply, result["started"]):
+            self._log(event)
+        turn = Event("assistant", reply.text, name=model.name, thinking=thinking, usage=reply.usage, **timing)
+        self._log(replace(turn, temperature=request.temperature))
         self._charge(charge(reply))
         return reply
 
@@ -244,6 +251,17 @@ class TrialContext:
         self._desk.charges.append(charge)
         for context in self._lineage:
             context.usage += charge.usage or Usage()
+
+
+def _server_calls(reply: Reply, started: float) -> Iterator[Event]:
+    """The tools that the provider ran inside a turn. Of a search, only the titles and addresses are readable."""
+    results = {block.get("tool_use_id"): block.get("content") for block in reply.content}
+    for call in (block for block in reply.content if block["type"] == "server_tool_use"):
+        found = results.get(call["id"]) or []
+        error = found.get("error_code") if isinstance(found, dict) else None
+        hits = (f"{hit.get('title')} {hit.get('url')}" for hit in found if isinstance(hit, dict))
+        text = error or "\n".join(hits)
+        yield Event("tool", text, name=call["name"], arguments=call["input"], error=bool(error), started=started)
 
 
 def _text(content: str | Sequence[Json]) -> str:
