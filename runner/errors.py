@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from runner.usage import Usage
+
 
 class InputError(Exception):
     """Bad input, config or credentials. It stops the command with this message and exit code 2."""
@@ -27,6 +29,7 @@ class TransientError(Exception):
     message: str
     retry_after: float | None = None
     throttled: bool = False  # the provider asked for fewer calls at once
+    usage: Usage | None = None  # what a reply that broke off had used by then
 
     def __str__(self) -> str:
         return self.message

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from pydantic import PositiveFloat, PositiveInt
 
-from runner import Call, Effort, Feature, InputError, Json, Reply, Request, Traits
+from runner import Call, Effort, Feature, InputError, Json, Reply, Request, Traits, TransientError
 from runner.plugins.models.batches import Batches
 from runner.plugins.models.caching import Warmup, with_breakpoints, without_breakpoints
 from runner.plugins.models.endpoint import Connections, caveats, settle_address
@@ -152,9 +152,16 @@ class Connection:
         return Batches(self.client, self.endpoint)
 
     async def stream(self, body: Json, begun: Callable[[], None] = lambda: None) -> Reply:
+        message = Streamed()
+        try:
+            return await self._read(body, message, begun)
+        except TransientError as error:
+            error.usage = message.usage
+            raise
+
+    async def _read(self, body: Json, message: Streamed, begun: Callable[[], None]) -> Reply:
         import anthropic
 
-        message = Streamed()
         try:
             events = await self.client.post(
                 "/v1/messages",

@@ -45,6 +45,10 @@ class Streamed:
         # Later counts are totals, and leave out what has not changed.
         self._usage.update((name, count) for name, count in (usage or {}).items() if count is not None)
 
+    @property
+    def usage(self) -> Usage | None:
+        return _usage(self._usage)
+
     def reply(self) -> Reply:
         for (index, name), pieces in self._pieces.items():
             block, text = self._blocks[index], "".join(pieces)

@@ -41,7 +41,9 @@ class Scheduler:
             await asyncio.gather(*self._running, return_exceptions=True)
         if self.meter.error:
             raise self.meter.error
-        for slot in self.tally.grid.keys.keys() - self.tally.trials.keys():
+        left = self.tally.grid.keys.keys() - self.tally.trials.keys()
+        self._gave_up = self._gave_up if left else None
+        for slot in left:
             job = self.tally.grid.job(slot)
             if not (self.stopped and self.tally.stored(slot, job)):
                 self.tally.skip(slot, job, self.stopped or EARLY_STOP)
@@ -70,6 +72,8 @@ class Scheduler:
         finally:
             db.release(job.attempt_key)
             slots.give(job.attempt_key)
+        if trial.status != "error":
+            self._crashes = None
         self.policy.record(trial)
         self.progress(trial, self.meter.budget.spent)
 
@@ -90,7 +94,6 @@ class Scheduler:
     async def _carry_out(self, slot: Slot, job: Job, runner: Runner) -> Trial:
         failure = await runner(job)
         if failure is None:
-            self._crashes = None
             trial = self.tally.stored(slot, job)
             assert trial is not None
             return trial

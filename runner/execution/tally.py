@@ -65,7 +65,7 @@ class Tally:
             charges, turns = attempt.charges, [event for event in attempt.transcript if event.role == "assistant"]
             fields |= {
                 "cost_usd": total_cost(charge.cost(self._prices) for charge in charges),
-                "comparable_usd": self._list_price(slot, charges),
+                "comparable_usd": self._list_price(slot, [charge for charge in charges if not charge.lost]),
                 "usage": total_usage(charge.usage for charge in charges),
                 "turns": len(turns),
                 "seconds": attempt.seconds,

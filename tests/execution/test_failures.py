@@ -51,6 +51,18 @@ def test_retry_after_is_obeyed_up_to_a_cap(sweep, api, sums, monkeypatch, asked,
     assert times[1] - times[0] >= 0.4
 
 
+@pytest.mark.parametrize("broken", [Scripted("FINAL_ANSWER: 7", cut=True), Scripted("FINAL", error="overloaded_error")])
+def test_a_stream_that_breaks_off_is_paid_for_and_retried_but_never_scored(sweep, api, sums, broken):
+    api.respond = lambda body: broken if len(api.requests) == 1 else "FINAL_ANSWER: 7000"
+
+    result = sweep(*sums(1))
+
+    (trial,) = result.trials
+    assert (trial["passed"], len(api.requests)) == (True, 2)
+    assert result.summary["spent_usd"] == pytest.approx(trial["cost_usd"])
+    assert trial["cost_usd"] > trial["comparable_usd"] > 0
+
+
 def test_concurrency_adapts_to_the_providers_limit(sweep, api, sums):
     api.max_concurrent, api.latency, api.retry_after = 10, 0.1, 0.1
 
