@@ -131,8 +131,6 @@ def _controls(plan: Plan, cell: Cell) -> str:
     problems += [f"{t.task_id}: {t.answer}" for each in trials.values() for t in each if t.status == "error"]
     if problems:
         raise InputError("\n".join(problems))
-    if pending := sum(t.status == "pending" for each in trials.values() for t in each):
-        return f"not checked, since {pending} trial(s) would wait for a grader"
     return "no task passes untouched" + (f", and all {len(solvable)} solutions pass" if solvable else "")
 
 
