@@ -1,0 +1,41 @@
+"""What a grader found for one patch, and the score that this makes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from runner import Json, Score
+from runner.errors import some
+
+
+@dataclass(frozen=True)
+class Grade:
+    reason: str | None  # why the issue is not resolved; None if it is
+    detail: str = ""
+    broke_tests: bool | None = None  # a test that passed before no longer does; None where that is not known
+
+    @classmethod
+    def of(cls, report: Json) -> Grade:
+        """From the harness's report on one instance."""
+        if report["resolved"] is True:
+            return RESOLVED
+        if not (tests := report.get("tests_status")):
+            return cls("no_test_results", "The test log holds no results that the parser can use.")
+        unfixed, broken = (tests[kind]["failure"] for kind in ("FAIL_TO_PASS", "PASS_TO_PASS"))
+        found = {"Still failing": unfixed, "Passed before, and not now": broken}
+        detail = "\n".join(f"{title}: {some(names, 20)}" for title, names in found.items() if names)
+        return cls("unresolved" if unfixed or not broken else "broke_tests", detail, bool(broken))
+
+    def on(self, score: Score, grader: str) -> Score:
+        # A label, since a mean over the trials for which it is known would leave out only unresolved ones.
+        broke = {True: "yes", False: "no", None: "unknown"}[self.broke_tests]
+        labels = {**score.labels, "grader": grader, "broke_tests": broke}
+        passed = self.reason is None
+        return replace(score, status="scored", passed=passed, reason=self.reason, detail=self.detail, labels=labels)
+
+
+RESOLVED = Grade(None, broke_tests=False)
+EMPTY = Grade("empty_patch", broke_tests=False)
+NOT_APPLIED = Grade("patch_failed", "The patch does not apply.")
+TIMED_OUT = Grade("test_timeout", "The tests ran out of time.")
+LOST = Grade("grader_error", "The harness lists it as an error.")  # by itself, no fault of the patch
