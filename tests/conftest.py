@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -148,3 +149,27 @@ def browser():
             return chromium.launch(executable_path=program, args=[only_loopback, "--no-proxy-server"])
 
         yield SimpleNamespace(new_page=lambda **options: launch().new_page(**options))
+
+
+@pytest.fixture
+def play(sweep, monkeypatch):
+    """A sweep on the scripted model, which answers `reply(call)`. The result also has those `calls`.
+
+    A call has its `request`, the `text` of its user messages, and the `tier` that was asked, if any.
+    """
+    from runner.plugins.models.scripted import user_texts
+
+    def run(reply, *overrides):
+        calls = []
+
+        def script(request, rng, tier=None):
+            calls.append(SimpleNamespace(request=request, text="\n".join(user_texts(request)), tier=tier))
+            return reply(calls[-1])
+
+        monkeypatch.setitem(sys.modules, "played", SimpleNamespace(script=script))
+        tiers = (f"model.tiers.{tier}.options.tier={tier}" for tier in ("weak", "mid", "top"))
+        result = sweep("model=scripted", "model.script=played.script", "model.retries=1", *tiers, *overrides)
+        result.calls = calls
+        return result
+
+    return run
