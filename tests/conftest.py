@@ -1,5 +1,6 @@
 """Fixtures for the whole suite. No test sees the operator's credentials, and each runs in an empty folder."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -49,6 +50,22 @@ def shared():
     if not path.is_dir():
         pytest.skip("needs the real data in ../shared")
     return path
+
+
+@pytest.fixture(scope="session")
+def local_model():
+    """The keyless model, fetched and ready."""
+    from runner import InputError
+    from runner.plugins.models.local import Local
+
+    local = Local()
+    try:
+        assert asyncio.run(local.preflight(["low"]))
+    except InputError as error:
+        if "from the model hub" not in str(error):
+            raise
+        pytest.skip("the model hub cannot be reached")
+    return local
 
 
 @dataclass

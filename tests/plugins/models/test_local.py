@@ -22,16 +22,9 @@ ADD = "Write a Python function `add(a, b)` that returns their sum."
 STORY = "Tell me a very long story about a lighthouse."
 
 
-@pytest.fixture(scope="module")
-def model():
-    local = Local()
-    try:
-        assert asyncio.run(local.preflight(["low"]))
-    except InputError as error:
-        if "from the model hub" not in str(error):
-            raise
-        pytest.skip("the model hub cannot be reached")
-    return local
+@pytest.fixture
+def model(local_model):
+    return local_model
 
 
 def request(*turns, **settings):
