@@ -59,6 +59,10 @@ class Environment:
     readable: Sequence[Path] = field(default=(), compare=False)
     variables: Mapping[str, str] = field(default_factory=dict, compare=False)
     populate: Callable[[Path], None] | None = field(default=None, compare=False)  # fills a new workspace
+    parent: Path | None = field(default=None, compare=False)  # where workspaces are made; else the temporary folder
+    # With these files laid next to the workspace, a snapshot leaves out nothing: not caches, not pipes, and not
+    # what has changed out there, which it lists as ../NAME.
+    canaries: Files | None = field(default=None, compare=False)
     sandbox: Sandbox | None = field(default=None, compare=False)  # in place of the sweep's
     loopback: bool = False  # as `Command.loopback`, for every command in the workspace
 
@@ -376,7 +380,7 @@ class Role:
     temperature: float | None = None
 
     def context(self, parent: Context, stage: str, **more: Any) -> Context:
-        own = {"model": self.model, "effort": self.effort, "temperature": self.temperature}
+        own: Json = {"model": self.model, "effort": self.effort, "temperature": self.temperature}
         return parent.child(stage, **own | more)
 
 

@@ -32,7 +32,8 @@ def trial(record: Json) -> Trial:
 
 
 def score(record: Json) -> Score:
-    return Score(**record | {"charges": tuple(map(charge, record.get("charges", ())))})
+    nested: Json = {"charges": tuple(map(charge, record.get("charges", ())))}
+    return Score(**record | nested)
 
 
 def attempt(record: Json) -> Attempt:

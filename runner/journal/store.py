@@ -82,10 +82,10 @@ class Journal:
 
     def cell(self, name: str) -> CellResult:
         """`CELL` in the newest sweep that has one of that name, or `SWEEP:CELL`."""
-        known = {}
+        known = set()
         for sweep in self.sweeps():
             for cell in (sweep["summary"] or {}).get("cells", ()):
-                known[cell["name"]] = None
+                known.add(cell["name"])
                 prefix, _, rest = name.partition(":")
                 if cell["name"] == name or (cell["name"] == rest and sweep["id"].startswith(prefix)):
                     return next(each for each in self.sweep(sweep["id"]).cells if each.name == cell["name"])
@@ -126,4 +126,4 @@ class Journal:
 
     def _cell(self, sweep: str, index: int, header: Json) -> CellResult:
         rows = self.db.run("SELECT trial FROM trials WHERE sweep = ? AND cell = ? ORDER BY rowid", sweep, index)
-        return CellResult(**header | {"trials": [codec.trial(json.loads(row)) for (row,) in rows]})
+        return replace(CellResult(**header), trials=[codec.trial(json.loads(row)) for (row,) in rows])

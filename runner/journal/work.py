@@ -48,16 +48,14 @@ class Work:
         for stored, listing in self.db.run("SELECT attempt, changes FROM attempts WHERE key = ?", key):
             attempt = self._decode(stored, codec.attempt)
             if attempt and files:
-                changes = {name: entry and self._file(*entry) for name, entry in json.loads(listing).items()}
-                return replace(attempt, changes=changes)
+                return self._with_files(attempt, json.loads(listing))
             return attempt
         return None
 
     def save_attempt(self, key: str, attempt: Attempt) -> None:
         with self.db.transaction():
-            listing = {name: file and self._save_file(file) for name, file in attempt.changes.items()}
             stored = codec.dumps(replace(attempt, changes={}, charges=self.charges(key)))
-            self.db.run("REPLACE INTO attempts VALUES (?, ?, ?)", key, stored, json.dumps(listing))
+            self.db.run("REPLACE INTO attempts VALUES (?, ?, ?)", key, stored, json.dumps(self._listing(attempt)))
             self.db.run("DELETE FROM steps WHERE owner = ?", key)
 
     def score(self, key: str) -> Score | None:
@@ -69,11 +67,14 @@ class Work:
     def error(self, key: str) -> tuple[str, Attempt] | None:
         """The traceback of an attempt's last error, and how far the attempt got."""
         stored = self.db.value("SELECT error FROM errors WHERE key = ?", key)
-        return self._decode(stored, lambda error: (error["traceback"], codec.attempt(error["attempt"])))
+        return self._decode(
+            stored, lambda e: (e["traceback"], self._with_files(codec.attempt(e["attempt"]), e.get("changes", {})))
+        )
 
     def save_error(self, key: str, traceback: str, attempt: Attempt) -> None:
         error = {"traceback": traceback, "attempt": replace(attempt, changes={}, charges=self.charges(key))}
-        self.db.run("REPLACE INTO errors VALUES (?, ?)", key, codec.dumps(error))
+        with self.db.transaction():
+            self.db.run("REPLACE INTO errors VALUES (?, ?)", key, codec.dumps(error | {"changes": self._listing(attempt)}))
 
     def newest(self, slot: str) -> int:
         """The generation whose attempt a slot uses: 0 until `fresh=true` has opened another."""
@@ -95,6 +96,12 @@ class Work:
 
     def _file(self, name: str, mode: int) -> File:
         return File(self.db.value("SELECT data FROM blobs WHERE hash = ?", name), mode)
+
+    def _listing(self, attempt: Attempt) -> Json:
+        return {name: file and self._save_file(file) for name, file in attempt.changes.items()}
+
+    def _with_files(self, attempt: Attempt, listing: Json) -> Attempt:
+        return replace(attempt, changes={name: entry and self._file(*entry) for name, entry in listing.items()})
 
     def _save_file(self, file: File) -> tuple[str, int]:
         name = hashlib.sha256(file.data).hexdigest()

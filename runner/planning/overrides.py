@@ -97,7 +97,7 @@ def _quoted(text: str) -> str:
 def _size(sweep: Override) -> int:
     values = sweep.value()
     if isinstance(values, RangeSweep):
-        return max(0, math.ceil((values.stop - values.start) / (values.step or 1)))
+        return max(0, math.ceil(((values.stop or 0) - (values.start or 0)) / (values.step or 1)))
     if not sweep.is_discrete_sweep():
         raise InputError(f"{sweep.key_or_group} must be swept over a list, range() or glob().")
     return len(list(sweep.sweep_string_iterator()))

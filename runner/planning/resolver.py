@@ -7,8 +7,6 @@ import dataclasses
 import functools
 import inspect
 import os
-import pkgutil
-import sys
 import types
 import typing
 from collections.abc import Mapping
@@ -24,6 +22,7 @@ from runner.files import read_tree
 from runner.folders import in_conf
 from runner.identity import digest
 from runner.planning.compose import Point
+from runner.planning.loading import load, source_of
 from runner.records import Json
 from runner.results import Analysis
 from runner.usage import Price
@@ -38,6 +37,7 @@ GROUPS: dict[Any, str] = {
     Setup: "setup",
     Tool: "tool",
 }
+ASYNC_METHODS = {"agent": "solve", "benchmark/scorer": "score", "tool": "run"}
 INNER_AGENT = "inner"  # conf/agent/inner.yaml: a role's agent where it names none
 USUAL_MODEL = "auto"  # whose tier is meant where `model=` itself names a tier
 DEEPEST = 12
@@ -77,6 +77,7 @@ class Resolver:
             return self._model(self._tier(settings, where), where)
         files = self.value(list[Path], settings.pop("files", []), f"{where}.files").value if group == "agent" else []
         built = self.target(settings, where)
+        _check_protocol(built.value, group, where)
         return dataclasses.replace(built, identity=[built.identity, *map(_content, files)])
 
     def expand(self, group: str, value: Any, where: str) -> Json:
@@ -109,11 +110,11 @@ class Resolver:
         settings = dict(settings)
         if "_target_" not in settings:
             raise InputError(f"{where} names no option. Write {where}={{use: NAME, …}}, or give it a _target_.")
-        kind = _load(target := settings.pop("_target_"), where)
+        kind = load(target := settings.pop("_target_"), where)
         built = self.construct(kind, settings, where)
         traits = traits_of(built.value)
         own = {key: each for key, each in built.identity.items() if key not in traits.operational}
-        source = None if target.startswith("runner.") else Path(inspect.getfile(kind)).read_bytes()
+        source = None if target.startswith("runner.") else source_of(kind, where)
         identity = [kind.__name__, traits.version, source, own, traits.fingerprint]
         return Built(built.value, identity, (built.value, *built.parts), built.settings)
 
@@ -217,13 +218,11 @@ def _merged(under: Json, over: Json) -> Json:
     return merged
 
 
-def _load(target: str, where: str) -> Any:
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)  # a user's own plugin lies in their folder
-    try:
-        return pkgutil.resolve_name(target)
-    except Exception as error:
-        raise InputError(f"{where}: cannot load _target_ {target}: {type(error).__name__}: {error}") from error
+def _check_protocol(plugin: Any, group: str, where: str) -> None:
+    if method := ASYNC_METHODS.get(group):
+        found = getattr(plugin, method, None)
+        if not (found and inspect.iscoroutinefunction(found)):
+            raise InputError(f"{where}: {type(plugin).__name__} needs a method `async def {method}`.")
 
 
 @functools.cache
