@@ -79,7 +79,7 @@ class Batches:
 
     async def _once(self, key: object, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         """Work that many calls wait for. It outlives any one of them, and is tried anew after a failure."""
-        task = self._shared.get(key)
+        task: asyncio.Task[Result] | None = self._shared.get(key)
         if task is None or (task.done() and task.exception()):
             task = self._shared[key] = asyncio.create_task(work())
         return await asyncio.shield(task)

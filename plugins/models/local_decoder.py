@@ -47,7 +47,7 @@ class Decoder:
         import tokenizers
 
         self.context: int = json.loads((folder / SOURCE_CONFIG).read_bytes())["max_position_embeddings"]
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        self._tokenizer: Any = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._generator = ctranslate2.Generator(
             str(folder), compute_type="int8", inter_threads=workers, intra_threads=1
         )

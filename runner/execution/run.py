@@ -63,9 +63,9 @@ async def _grade(cell: Cell, grader: CellGrader, tally: Tally, meter: Meter) -> 
         folder = Path(STORE, "sweeps", meter.sweep, re.sub(r"[^\w.=+-]", "_", name))
         folder.mkdir(parents=True, exist_ok=True)
         graded = await grader.grade(name, [(jobs[slot].task, score) for slot, score in scores.items()], folder)
-        for slot, score in zip(scores, graded, strict=True):
-            if isinstance(score, TrialError):
-                tally.error(slot, jobs[slot], score.reason, score.detail)
-            elif score != scores[slot] or tally.trials[slot].status == "pending":  # a twin cell may have been graded
-                meter.work.save_score(jobs[slot].score_key, score)
+        for slot, grade in zip(scores, graded, strict=True):
+            if isinstance(grade, TrialError):
+                tally.error(slot, jobs[slot], grade.reason, grade.detail)
+            elif grade != scores[slot] or tally.trials[slot].status == "pending":  # a twin cell may have been graded
+                meter.work.save_score(jobs[slot].score_key, grade)
                 tally.stored(slot, jobs[slot])

@@ -86,7 +86,7 @@ class Resolver:
             raise InputError(f"{where.partition('.')[0]} contains itself. Name another {group} inside it.")
         if not isinstance(value, str | dict):
             raise InputError(f"{where} must be a name or {{use: NAME, …}}, not {value!r}.")
-        settings = {"use": value} if isinstance(value, str) else dict(value)
+        settings: Json = {"use": value} if isinstance(value, str) else dict(value)
         top = self.point.config.get(group)
         if isinstance(top, dict) and "use" in settings:
             choice = self.point.choices.get(group)
