@@ -51,7 +51,7 @@ from runner.tables import Row, Sheet, read_table
 from runner.usage import Charge, Price, Usage
 
 if TYPE_CHECKING:
-    from runner.app import load, metered, sweep
+    from runner.app import load, load_tasks, metered, sweep
     from runner.comparing import compare, transfer_gate
     from runner.outputs import figures
     from runner.outputs.terminal import show_table

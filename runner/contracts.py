@@ -181,7 +181,7 @@ class Call(Protocol):
         """The trial lends its slot until the call returns, and inside this its clock stands still."""
 
 
-Feature = Literal["tools", "images", "temperature", "batch"]
+Feature = Literal["tools", "images", "temperature", "batch", "native_tools"]
 
 
 class Model(Protocol):

@@ -72,6 +72,7 @@ class Anthropic:
             "images": True,
             "temperature": self._temperature,
             "batch": self.batch,
+            "native_tools": self.provider != "bedrock",
         }
         return frozenset(feature for feature in has if has[feature])
 

@@ -111,6 +111,8 @@ class TrialContext:
         model, request = self.model, self._settled(request)
         if request.tools and not model.takes("tools"):
             raise InputError(f"The agent offers tools, and the model {model.name} takes none. Choose another model.")
+        if not model.takes("native_tools") and (native := [tool.name for tool in request.tools if tool.native]):
+            raise InputError(f"Only Anthropic's API runs the tool {native[0]}, so {model.name} cannot be offered it.")
 
         def charge(reply: Reply) -> Charge:
             return Charge(model.name, reply.usage, self._stage, reply.batch)
