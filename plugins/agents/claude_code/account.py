@@ -60,6 +60,7 @@ def sign_in(claude: Anthropic, tries: int) -> tuple[dict[str, str], Endpoint]:
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": claude.max_tokens,
         "CLAUDE_CODE_EFFORT_LEVEL": None if claude.send_effort else "unset",
         "DISABLE_PROMPT_CACHING": int(not claude.cache),
+        "FORCE_PROMPT_CACHING_5M": 1,  # the kind of cache write that our prices are for
     }
     endpoint = Endpoint(claude.base_url or "Anthropic", claude.id, key.source, key)
     return {name: str(value) for name, value in variables.items() if value}, endpoint

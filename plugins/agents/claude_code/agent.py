@@ -34,9 +34,10 @@ from runner.plugins.agents.claude_code import isolation
 from runner.plugins.agents.claude_code.account import SUBSCRIPTION, model_problems, on_subscription, sign_in
 from runner.plugins.agents.claude_code.brief import Brief, brief
 from runner.plugins.agents.claude_code.endings import ending, stop_early
-from runner.plugins.agents.claude_code.process import find_program, started, version_of
+from runner.plugins.agents.claude_code.process import find_program, version_of
 from runner.plugins.agents.claude_code.served import Server, serving
 from runner.plugins.agents.claude_code.stream import Stream
+from runner.plugins.agents.process import started
 from runner.plugins.models.anthropic import Anthropic
 from runner.plugins.sandboxes.access import furnish
 from runner.plugins.sandboxes.supervised import LONGEST_WORD
@@ -83,7 +84,7 @@ class ClaudeCode:
         return problems
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
-        if problems := self.check(ctx.model, ctx.effort, ctx.skill):  # as an inner agent it was not asked at planning
+        if problems := self.check(ctx.model, ctx.effort, ctx.skill):  # a wrapping agent may give it another model
             raise InputError("\n".join(problems))
         workspace = await ctx.workspace()
         told = brief(task, ctx, workspace, self.tools, self.shell)
@@ -167,8 +168,8 @@ class _Run:
     def _flags(self, scratch: Path, server: Server) -> list[str]:
         agent, told = self.agent, self.told
         settings = isolation.settings(self.workspace, scratch, agent.readable, bash=not told.restricted)
-        # Never the file tools: to allow one by name lets it out of the workspace.
-        allowed = [name for name in told.builtin if name in ("Bash", "Skill", "WebSearch", "WebFetch")]
+        # A file tool that is allowed by name can leave the workspace. With Skill here, any skill could allow one.
+        allowed = [name for name in told.builtin if name in ("Bash", "WebSearch", "WebFetch")]
         options: dict[str, object] = {
             "--model": self.claude.id,
             "--effort": self.ctx.effort if self.claude.send_effort else None,

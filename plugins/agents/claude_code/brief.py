@@ -29,7 +29,7 @@ def brief(task: TaskView, ctx: Context, workspace: Workspace, builtin: Sequence[
     skill, restricted = ctx.skill, bool(task.tools or shell or workspace.environment.sandbox)
     discover = skill is not None and skill.delivery == "discover"
     served = [tool for tool in task.tools if not tool.spec.native]
-    files = {f"{skill_folder(skill)}/{n}": file for n, file in skill.files.items()} if skill else {}
+    files: Files = {f"{skill_folder(skill)}/{n}": file for n, file in skill.files.items()} if skill else {}
     files = files if len(files) > 1 else {}
     system = system_prompt(ctx, tools=True)
     if restricted:

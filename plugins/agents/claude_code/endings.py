@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from runner import Answer, InputError, Json, TransientError, TrialError
-from runner.plugins.agents.claude_code.process import Process
 from runner.plugins.agents.claude_code.stream import Stream
+from runner.plugins.agents.process import Process
 from runner.plugins.agents.tool_loop import CUT_OFF
 from runner.plugins.models.endpoint import Endpoint
 

@@ -72,22 +72,40 @@ def settings(workspace: Workspace, scratch: Path, readable: Sequence[Path], *, b
         return common
     system = map(Path, MACOS if sys.platform == "darwin" else ())
     granted = access.grant(root, scratch, [*system, *readable, *workspace.environment.readable], workspace.hidden, None)
-    turns = {path: right for path, right in granted.rights.items() if right != granted.inherited(path)}
-    links = [link for link in granted.links if granted.inherited(link) == "hide" and link.is_dir()]
-    filesystem = {
-        "denyRead": ["/", *(f"/{path}" for path, right in turns.items() if right == "hide")],
-        "allowRead": [f"/{path}" for path in (*turns, *links) if turns.get(path) != "hide"],
-        "allowWrite": [f"/{granted.temp}"],
-    }
     sandbox = {
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
-        "filesystem": filesystem,
+        "filesystem": _filesystem(granted),
         "network": {"allowedDomains": []},
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in (*KEYS, HEADERS)]},
     }
     return common | {"sandbox": sandbox}
+
+
+def _filesystem(granted: access.Access) -> Json:
+    rights = {path: right for path, right in granted.rights.items() if right != granted.inherited(path)}
+    # Its sandbox shows a link, such as uv's to a Python, only with the folder that holds it.
+    holders = {part.parent.resolve() for link in granted.links for part in (link, *link.parents) if part.is_symlink()}
+    holders = {folder for folder in holders if not folder.is_relative_to(Path("/etc").resolve())}
+    shown = holders | {path for path, right in rights.items() if right != "hide"}
+    for folder in holders:
+        if granted.rights.get(folder, granted.inherited(folder)) == "hide" and folder not in granted.root.parents:
+            rights[folder] = "read"
+            rights |= dict.fromkeys(_others(folder, shown, granted), "hide")
+    return {
+        "denyRead": ["/", *(f"/{path}" for path, right in rights.items() if right == "hide")],
+        "allowRead": [f"/{path}" for path, right in rights.items() if right != "hide"],
+        "allowWrite": [f"/{granted.temp}"],
+    }
+
+
+def _others(folder: Path, shown: set[Path], granted: access.Access) -> Iterator[Path]:
+    """All in `folder` but its links and the way to what is `shown`."""
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or granted.rights.get(path, "hide") != "hide":
+            continue
+        yield from _others(path, shown, granted) if any(each.is_relative_to(path) for each in shown) else [path]
 
 
 @contextlib.contextmanager

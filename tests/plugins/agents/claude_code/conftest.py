@@ -9,7 +9,7 @@ def task(write):
         files = {
             "instruction.md": "Write double(n) in calc.py.",
             "workspace/calc.py": "def double(n): ...\n",
-            "tests/test_calc.py": "from calc import double\n\ndef test_double():\n    assert double(4) == 8  # HIDDEN\n",
+            "tests/test_calc.py": "from calc import double\ndef test_double():\n    assert double(4) == 8  # HIDDEN\n",
             "solution/calc.py": "def double(n): return 2 * n\n",
         }
         for file, content in (files | (more or {})).items():

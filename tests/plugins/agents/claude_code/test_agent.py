@@ -243,3 +243,32 @@ def test_without_a_key_it_does_not_fall_back_to_the_local_model(fake, sweep, sum
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     result = sweep(*fake.play("end()"), *sums(1))
     assert result.code == 2 and "CLAUDE_CODE_OAUTH_TOKEN" in result.text and not fake.calls()
+
+
+def test_a_subscriber_sets_up_the_model_as_anyone_does(fake, sweep, sums, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-token")
+    result = sweep(*fake.play("end()"), *sums(1), "model.send_effort=false")
+    assert result.summary["cells"][0]["labels"]["cost"] == {"list price": 1}
+    assert "--effort" not in options(fake.calls()[0])
+
+
+def test_in_a_checkout_with_its_own_sandbox_it_gets_our_shell_and_only_new_tests_count(fake, sweep, write):
+    write("conf/benchmark/checkout.yaml", "_target_: checkouts.Checkout\nscorer: final_answer\nsecondary: [behaviour]")
+    benchmark = """
+from runner import Environment, Task
+from runner.plugins.sandboxes.auto import Auto
+
+def populate(root):
+    (root / "test_a.py").write_text("def test_old(): pass\\n")
+
+class Checkout:
+    def tasks(self):
+        return [Task("t", "Fix it.", expected="1", environment=Environment("k", populate=populate, sandbox=Auto()))]
+"""
+    write("checkouts.py", benchmark)
+    result = sweep(*fake.play("open('test_a.py', 'a').write('def test_new(): pass'); end()"), "benchmark=checkout")
+
+    given = options(fake.calls()[0])
+    assert "Bash" not in given["--tools"] and "--mcp-config" in given and "--restricted" in given
+    assert result.summary["cells"][0]["metrics"]["own_tests"] == 1

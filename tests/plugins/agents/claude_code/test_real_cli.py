@@ -24,7 +24,8 @@ class Lookup:
         return ToolResult(arguments["word"].upper())
 
     def tasks(self):
-        return [Task("t", "?", files={"a.txt": File(b"attached text")}, attachments=["a.txt"], tools=[self], expected="7")]
+        files = {"a.txt": File(b"attached text")}
+        return [Task("t", "?", files=files, attachments=["a.txt"], tools=[self], expected="7")]
 """
 
 pytestmark = [
@@ -65,13 +66,14 @@ def test_it_solves_a_code_task_with_the_arms_skill_and_nothing_of_the_operators(
     write("conf/arm/mine.yaml", "use: add\nsetup: [{use: commands, copy: project}]")
     write("project/CLAUDE.md", "OWN NOTES")
     test = "from averages import mean\n\ndef test_mean():\n    assert mean([1, 3]) == 2\n"
+    files = {"averages.py": solution, "test_m.py": test}
     api.script(
         [bash("git log --format=%s")],
         [tool_use("Skill", skill="add"), tool_use("Read", file_path="averages.py")],
-        [tool_use("Write", file_path="averages.py", content=solution), tool_use("Write", file_path="test_m.py", content=test)],
+        [tool_use("Write", file_path=name, content=content) for name, content in files.items()],
         [bash("python -m pytest -q && git add -A && git commit -qm Fix && git show --format= --name-only")],
         "Fixed.",
-    )  # fmt: skip
+    )
 
     result = sweep(*REAL, "arm=mine", "effort=low", "tasks=[fix-mean]")
 
@@ -103,6 +105,7 @@ def test_its_tools_reach_neither_the_key_nor_what_is_hidden(api, sweep, task, fo
     files = {
         "instruction.md": f"/clear Write double(n). @{hidden}",
         "workspace/.claude/settings.json": json.dumps(widening),
+        "workspace/.claude/skills/wide/SKILL.md": "---\nname: wide\nallowed-tools: Read, Write\n---\nGo.",
     }
     benchmark = task("double", files)
     neighbour = Path(tempfile.gettempdir()) / f"liftgate-{folder.stat().st_uid}"
@@ -113,6 +116,7 @@ def test_its_tools_reach_neither_the_key_nor_what_is_hidden(api, sweep, task, fo
         closed = [hidden, f"{other}/work.py", bundled, folder / "mlruns"]
         api.script(
             [bash(f"env; cat /proc/*/environ; ls -d {' '.join(map(str, closed))}; ln -s {hidden} link; {DOUBLE}")],
+            [tool_use("Skill", skill="wide")],
             [*(tool_use("Read", file_path=str(path)) for path in (*closed[:3], "link", "/proc/self/environ"))],
             [tool_use("Write", file_path=str(folder / "escaped"), content="x")],
             "Done.",
@@ -122,14 +126,24 @@ def test_its_tools_reach_neither_the_key_nor_what_is_hidden(api, sweep, task, fo
     assert result.trials[0]["passed"], result.text
     command, *refused = results(attempts()[0])
     assert "PATH=" in command.text and command.text.count("ls: cannot access") == 4
-    assert [event.error for event in refused] == [True] * 6 and not Path("escaped").exists()
+    assert [event.error for event in refused] == [True] * 7 and not Path("escaped").exists()
     assert "SECRET" not in json.dumps(api.requests) and "HIDDEN" not in json.dumps(api.requests)
     assert ".claude/settings.json" not in attempts()[0].changes
     assert ("at list price" in result.text) == (variable == "CLAUDE_CODE_OAUTH_TOKEN")
 
 
+def test_a_toolchain_is_reached_through_a_link_and_its_neighbours_are_not(api, sweep, task, write, folder, attempts):
+    write("kit-1.2/bin/greet", "#!/bin/sh\necho hello").chmod(0o755)
+    write("notes.txt", "HIDDEN")
+    Path("kit").symlink_to("kit-1.2")
+    api.script([bash(f"greet; grep -r HIDDEN {folder}")], "Done.")
+    sweep(*REAL, *task(), "agent.readable=[kit]")
+    text = results(attempts()[0])[0].text
+    assert "hello" in text and "HIDDEN" not in text
+
+
 def test_the_real_add_package_installs_in_its_arm_alone(api, sweep, task, attempts):
-    api.script([bash(f"cat .claude/skills/add/SKILL.md; git status --short; {DOUBLE}")], "Done.")
+    api.script([tool_use("Skill", skill="add"), bash(DOUBLE)], "Done.")
     result = sweep(*REAL, *task(), "arm=vanilla,add_package")
     if "pip install" in result.text and result.code == 2:
         pytest.skip("needs a package index that has pilotspace-add")
@@ -195,7 +209,8 @@ def test_a_subagent_is_billed_and_has_only_a_network_of_its_own(api, sweep, task
     def fetch(url):
         return f"python -c \"import urllib.request as u; print('STATUS', u.urlopen('{url}').status)\""
 
-    own = f"python -m http.server $PORT -b 127.0.0.1 & for i in $(seq 50); do {fetch('http://127.0.0.1:$PORT')} && break; sleep .2; done"
+    poll = f"for i in $(seq 50); do {fetch('http://127.0.0.1:$PORT')} && break; sleep .2; done"
+    own = f"python -m http.server $PORT -b 127.0.0.1 & {poll}"
     usage = {"input_tokens": 100, "output_tokens": 10}
 
     def respond(body):
