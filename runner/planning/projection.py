@@ -37,6 +37,8 @@ def _attempt(cell: Cell, task: Task, prices: Mapping[str, Price]) -> float | Non
     models = [model for model, _ in cell.models if not any(model is judge for judge in cell.judges)] or [arm.model]
     if not traits.calls_model or task.failure:
         return 0.0
+    if traits.outside and not traits.arm_model:  # a program that chooses its own model
+        return None
     texts = [arm.prompt.system, arm.prompt.before, arm.prompt.after, task.prompt, *(task.documents or {}).values()]
     tokens = sum(map(len, [*texts, arm.skill.body if arm.skill else ""])) // 4 + traits.prompt_tokens
     reply, turns = REPLY_TOKENS[arm.effort], max(1, len(task.steps))

@@ -1,0 +1,76 @@
+"""An agent's own program, run under the supervisor that leaves no child behind."""
+
+from __future__ import annotations
+
+import asyncio
+import marshal
+import math
+import os
+import subprocess
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.plugins.sandboxes.supervised import MB, script
+
+LONGEST_LINE = 64 * MB  # a tool result may hold an image
+PROCESSES = 512
+# Tells the supervisor that it has started, and keeps stderr out of the stream.
+START = ("/bin/sh", "-c", 'echo >&3; exec 3>&- 2>"$0"; exec "$@"')
+
+
+@dataclass
+class Process:
+    lines: asyncio.StreamReader
+    # These three are known once it has ended.
+    code: int | None = None
+    limit: str | None = None
+    stderr: str = ""
+
+
+@asynccontextmanager
+async def started(
+    argv: Sequence[str], variables: Mapping[str, str], stdin: str, root: Path, scratch: Path, memory_mb: int
+) -> AsyncIterator[Process]:
+    """On leaving this, or if we are killed, the supervisor ends the whole process tree."""
+    (scratch / "stdin").write_text(stdin, encoding="utf-8", errors="replace")
+    (errors := scratch / "stderr").touch()
+    job = {
+        "argv": [*START, str(errors), *argv],
+        "variables": dict(variables),
+        "root": str(root),
+        "writable": [],
+        "scratch": str(scratch),
+        "stdin": str(scratch / "stdin"),
+        "timeout": math.inf,
+        "memory": memory_mb * MB,
+        "processes": PROCESSES,
+        "disk": 1024 * MB,
+    }
+    source, sink = os.pipe()  # the job holds the key, so it is never a file
+    with open(source, "rb"), open(sink, "wb") as pipe:  # noqa: PTH123
+        supervisor = await asyncio.create_subprocess_exec(
+            *script("supervisor.py"),
+            f"/dev/fd/{source}",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[source],
+            env={},
+            start_new_session=True,
+            limit=LONGEST_LINE,
+        )
+        await asyncio.to_thread(pipe.write, marshal.dumps(job))
+    assert supervisor.stdout
+    process = Process(supervisor.stdout)
+    try:
+        yield process
+    finally:
+        report = (await supervisor.communicate(b"stop"))[1].decode(errors="replace")
+        process.stderr = errors.read_text(encoding="utf-8", errors="replace")
+        match report.split():
+            case ["ended", code, *limits]:
+                process.code, process.limit = int(code), next(iter(limits), None)
+            case _:
+                process.stderr += report
