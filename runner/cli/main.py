@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import pkgutil
 import sys
 import traceback
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ import yaml
 
 from runner.errors import InputError, unknown
 from runner.folders import conf_folders
+from runner.planning.loading import load, refresh_own_modules
 
 USAGE = """\
 Does this change to my agent help, what does it cost, and may it ship?
@@ -76,8 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(argv: list[str]) -> int:
     commands = {path.stem: path for folder in reversed(conf_folders()) for path in folder.glob("command/*.yaml")}
     if argv and argv[0] in commands:
-        sys.path.append(str(Path.cwd()))
-        return int(pkgutil.resolve_name(_declared(commands[argv[0]])["_target_"])(argv[1:]))
+        refresh_own_modules()
+        return int(load(_declared(commands[argv[0]])["_target_"], str(commands[argv[0]]))(argv[1:]) or 0)
     if argv[:1] == ["help"] or {"-h", "--help"} & set(argv):
         lines = (f"  {name:15}{_declared(path).get('help', '')}" for name, path in sorted(commands.items()))
         print(USAGE.format(commands="\n".join(lines)))

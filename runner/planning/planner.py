@@ -18,6 +18,7 @@ from runner.identity import digest
 from runner.plan import Arm, Cell, Plan, Rule
 from runner.planning.cells import Draft, draft_cell
 from runner.planning.compose import Point, compose
+from runner.planning.loading import refresh_own_modules
 from runner.planning.overrides import redacted
 from runner.planning.pairs import Layout, lay_out, swept_keys
 from runner.planning.resolver import Resolver
@@ -117,6 +118,7 @@ def plan_agent(name: str) -> Agent:
 
 def _resolver(point: Point) -> Resolver:
     """With the price list, to which a user's conf/prices.yaml adds."""
+    refresh_own_modules()
     resolver = Resolver(point, {}, {})
     for path in (folder / "prices.yaml" for folder in reversed(conf_folders())):
         try:
