@@ -1,5 +1,5 @@
-# Gates each pull request that changes a skill. Save it as .github/workflows/liftgate.yml, set the values under
-# `env`, and add the repository secret ANTHROPIC_API_KEY. Liftgate's docs/ci.md explains the rest.
+# Gates each pull request that changes a skill. Check the values under `env`, set LIFTGATE_SOURCE there,
+# and add the repository secret ANTHROPIC_API_KEY. Liftgate's docs/ci.md explains the rest.
 name: liftgate
 
 on:

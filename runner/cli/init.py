@@ -1,0 +1,105 @@
+"""`liftgate init`: a small project that works as it is."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+from pathlib import Path
+
+from runner.errors import InputError
+from runner.folders import BUNDLED
+from runner.planning.skills import locate, read_skill
+
+TEMPLATES = BUNDLED / "templates"
+SKILL, TASKS = "skills/my-skill", "tasks.csv"  # as the templates name them
+IGNORE, WORKFLOW = ".gitignore", ".github/workflows/liftgate.yml"
+NEXT = """
+Compare the skill with having none:
+
+{commands}
+
+Then open report/report.html. With ANTHROPIC_API_KEY set this runs on Claude,
+for at most $5; add dry_run=true to see the cost first. Without a key it runs
+on a tiny local model (a 270 MB download), which only shows how things work.
+The workflow's first lines say what it needs to gate pull requests."""
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="liftgate init",
+        description="Write an arm, a skill, a task file and a CI workflow. No file is overwritten.",
+    )
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: this one")
+    parser.add_argument("--skill", help="your own skill's file or folder, in place of the example")
+    parser.add_argument("--tasks", type=Path, help="your own task file or folder, in place of the example")
+    args = parser.parse_args(argv)
+    folder = args.folder.expanduser()
+    skill = _within(folder, _own_skill(args.skill)) if args.skill else SKILL
+    tasks = _within(folder, _own_tasks(args.tasks)) if args.tasks else TASKS
+    benchmark = "folder" if (folder / tasks).is_dir() else "skill_evals" if tasks.endswith("evals.json") else "file"
+    files = {
+        **({} if args.skill else {f"{SKILL}/SKILL.md": _filled("project/SKILL.md")}),
+        **({} if args.tasks else {TASKS: _filled("project/tasks.csv")}),
+        "conf/arm/my_skill.yaml": _filled("project/arm.yaml", ("skill", SKILL, skill)),
+        IGNORE: _filled("project/gitignore"),
+        WORKFLOW: _filled(
+            "liftgate.yml", ("SKILL", SKILL, skill), ("TASKS", TASKS, tasks), ("BENCHMARK", "file", benchmark)
+        ),
+    }
+    for name, text in files.items():
+        print(_write(folder / name, text))
+    print(NEXT.format(commands=_commands(folder, benchmark, tasks)))
+    return 0
+
+
+def _own_skill(name: str) -> Path:
+    path = locate(name)
+    read_skill(path, "inline", ())
+    return path
+
+
+def _own_tasks(path: Path) -> Path:
+    if not path.expanduser().exists():
+        raise InputError(f"--tasks: there is no {path}. Check its path, or leave it out for an example.")
+    return path.expanduser()
+
+
+def _within(folder: Path, path: Path) -> str:
+    return os.path.relpath(path.resolve(), folder.resolve())
+
+
+def _filled(template: str, *settings: tuple[str, str, str]) -> str:
+    """The template, with each setting's usual value replaced by the user's."""
+    text = (TEMPLATES / template).read_text(encoding="utf-8")
+    for key, usual, value in settings:
+        if value != usual:
+            text = text.replace(f"{key}: {usual}", f"{key}: {json.dumps(value, ensure_ascii=False)}", 1)
+    return text
+
+
+def _write(path: Path, text: str) -> str:
+    """Write a file that is not there yet, and say what was done."""
+    try:
+        if not os.path.lexists(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+            return f"wrote {path}"
+        own = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror} ({error.filename}). Choose another folder.") from None
+    if path.name != IGNORE:
+        return f"kept  {path}" + ("" if own == text else ", which differs from what init would write")
+    lacking = [line for line in text.splitlines() if not line.startswith("#") and line not in own.split()]
+    return f"kept  {path}" + (f"; add these lines to it: {' '.join(lacking)}" if lacking else "")
+
+
+def _commands(folder: Path, benchmark: str, tasks: str) -> str:
+    # Hydra would take a comma or a bracket in the name for its own syntax.
+    path = tasks if shlex.quote(tasks) == tasks and "," not in tasks else "'" + tasks.replace("'", "\\'") + "'"
+    setting = f"benchmark.path={path}"
+    quoted = setting if path == tasks else shlex.quote(setting) if set(path) & set('"$`\\!') else f'"{setting}"'
+    sweep = f"  liftgate -m arm=my_skill,vanilla benchmark={benchmark} \\\n    {quoted} out=report"
+    return sweep if folder.resolve() == Path.cwd() else f"  cd {shlex.quote(str(folder))}\n{sweep}"

@@ -1,0 +1,81 @@
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+import runner
+
+WORKFLOW = ".github/workflows/liftgate.yml"
+
+
+def next_sweep(printed):
+    return shlex.split(re.search(r"^  liftgate (.*)", printed.replace("\\\n", ""), re.MULTILINE)[1])
+
+
+def tree():
+    return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_the_next_command_gives_a_verdict_and_a_report_whose_trials_the_workflow_reuses(cli, api, sweep):
+    api.respond = lambda body: "FINAL_ANSWER: " + ("accounts" if "house rules" in str(body["system"]) else "nobody")
+
+    result = cli(*next_sweep(cli("init").out), "tracking.enabled=false")
+
+    assert result.code == 0
+    assert "PROMOTE my_skill against vanilla" in result.text
+    assert Path("report/report.html").exists()
+    assert {trial.split for trial in runner.load().trials} == {"tuned", "holdout"}
+    env = yaml.safe_load(Path(WORKFLOW).read_text())["env"]
+    tasks = f"benchmark={env['BENCHMARK']}", f"benchmark.path={env['TASKS']}"
+    assert sweep("arm=vanilla,skill", f"skill={env['SKILL']}", *tasks).summary["reused_trials"] == 32
+    assert {"mlruns/", "report/"} <= set(Path(".gitignore").read_text().split())
+
+
+def test_without_a_key_the_next_command_runs_on_the_local_model(cli, local_model):
+    result = cli(*next_sweep(cli("init").out), "tracking.enabled=false", "limit=1", "holdout=0")
+
+    assert result.code == 0
+    assert "model=auto chose the local model" in result.text
+    assert "my_skill against vanilla" in result.text
+
+
+def test_it_overwrites_nothing_and_says_what_it_kept(cli, write):
+    write("tasks.csv", "mine"), write(".gitignore", "mlruns/\n")
+    cli("init")
+    write("conf/arm/my_skill.yaml", "effort: low")
+    before = tree()
+
+    again = cli("init")
+
+    assert (again.code, tree(), before["tasks.csv"], before[".gitignore"]) == (0, before, b"mine", b"mlruns/\n")
+    assert "wrote" not in again.out
+    assert "kept tasks.csv, which differs" in again.text
+    assert "add these lines to it: mlflow.db* report/" in again.text
+
+
+@pytest.mark.parametrize("name", ["cases.csv", "Q3 cases, final (2).csv", "café #1.csv"])
+def test_a_users_own_skill_and_tasks_take_the_place_of_the_examples(cli, write, name):
+    write("my skill/SKILL.md", "Add with care."), write(name, "question,answer\nWhat is 1 + 1?,2\n")
+
+    printed = cli("init", "project", "--skill", "my skill/SKILL.md", "--tasks", name).out
+
+    assert "cd project" in printed
+    os.chdir("project")
+    assert set(tree()) == {".gitignore", WORKFLOW, "conf/arm/my_skill.yaml"}
+    env = yaml.safe_load(Path(WORKFLOW).read_text())["env"]
+    assert (env["SKILL"], env["TASKS"]) == ("../my skill", f"../{name}")
+    preview = runner.sweep([*next_sweep(printed), "dry_run=true"])
+    assert [(cell["name"], cell["trials"]) for cell in preview["cells"]] == [("my_skill", 1), ("vanilla", 1)]
+
+
+@pytest.mark.parametrize("args", [["--skill", "missing"], ["--tasks", "missing"], ["a-file/missing"]])
+def test_a_wrong_path_is_named_and_nothing_is_written(cli, write, args):
+    write("a-file", "")
+
+    result = cli("init", *args)
+
+    assert (result.code, set(tree())) == (2, {"a-file"})
+    assert "missing" in result.err
