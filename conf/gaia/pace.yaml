@@ -1,0 +1,3 @@
+# @package _global_
+# Search engines block a burst of queries.
+concurrency: 3

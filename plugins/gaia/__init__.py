@@ -1,0 +1,1 @@
+"""GAIA, from download to signed submission. docs/gaia.md is its manual."""

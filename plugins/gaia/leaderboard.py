@@ -1,0 +1,133 @@
+"""This folder's GAIA runs beside published results. It reads only the store and local tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner import CellResult, InputError, Json, Row, Sweep, Table, read_table
+from runner.journal.store import Journal
+from runner.outputs.figures import percent
+from runner.plugins.gaia.benchmark import levels_of
+from runner.plugins.gaia.source import LEVELS
+from runner.plugins.gaia.tasks import REVISION_TAG
+
+PUBLISHED = Path(__file__).with_name("published.csv")
+COLUMNS = ("system", "score", "source", "split", "levels", "n", "scorer", "differs")
+UNKNOWN, OFFICIAL = "unknown", "official"
+CAVEATS = (
+    "Published rows are quoted, and were not reproduced here.",
+    "A gap is given only where split, levels and n are known to match.",
+    "Validation answers circulate on the web, so validation scores can be inflated.",
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    system: str
+    score: float  # in [0, 1]
+    source: str
+    split: str
+    levels: str
+    n: int | None
+    scorer: str
+    differs: str
+    reproduced: bool = False  # it ran in this folder
+
+
+def published(more: Sequence[Path]) -> list[Entry]:
+    entries = []
+    for path in (PUBLISHED, *more):
+        sheet = read_table(path, COLUMNS)
+        columns = {name: sheet.find(name, names=[name, name.removesuffix("s")]) for name in COLUMNS}
+        columns |= {name: sheet.need(name, names=[name]) for name in ("system", "score")}
+        entries += [_entry(row, {name: row.text(column) for name, column in columns.items()}) for row in sheet.rows]
+    return entries
+
+
+def local_runs() -> list[Entry]:
+    """Each arm's newest result on each set of tasks. Smoke runs and unscored ones have no place here."""
+    runs: dict[object, Entry] = {}
+    with Journal.open(create=False) as journal:
+        for stored in journal.sweeps():
+            if any(REVISION_TAG in cell["tags"] for cell in (stored["summary"] or {}).get("cells", ())):
+                for key, entry in _runs(journal.sweep(stored["id"])):
+                    runs.setdefault(key, entry)
+    return list(runs.values())
+
+
+def gaps(runs: Sequence[Entry], others: Sequence[Entry]) -> list[Json]:
+    return [
+        {"run": run.system, "source": run.source, "published": other.system, "gap": run.score - other.score}
+        for run in runs
+        for other in others
+        if (run.split, run.levels, run.n) == (other.split, other.levels, other.n)
+    ]
+
+
+def tables(entries: Sequence[Entry], found: Sequence[Json]) -> list[Table]:
+    scores = [
+        [e.system, percent(e.score), e.split, e.levels, str(e.n or UNKNOWN), e.scorer, e.source + _quoted(e)]
+        for e in entries
+    ]
+    differences = [[gap["run"], gap["source"], gap["published"], f"{100 * gap['gap']:+.1f}"] for gap in found]
+    return [
+        Table("GAIA", ["system", "score", "split", "levels", "n", "scorer", "source"], scores),
+        Table("Gaps", ["run", "source", "against", "points"], differences),
+        Table("How they differ", ["system", "known differences"], [[e.system, e.differs] for e in entries]),
+    ]
+
+
+def _quoted(entry: Entry) -> str:
+    return "" if entry.reproduced else "; not reproduced"
+
+
+def _entry(row: Row, cells: dict[str, str]) -> Entry:
+    cells = {name: "" if text.lower() == UNKNOWN else text for name, text in cells.items()}
+    score = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(%?)", cells["score"])
+    split = {"valid": "validation"}.get(cells["split"].lower(), cells["split"].lower())
+    n, levels = re.fullmatch(r"(\d+)(\.0*)?", cells["n"]), levels_of(cells["levels"])
+    # Without its sign, 0.7 may be a share or a percentage.
+    sound = score and float(score[1]) <= 100 and (score[2] or float(score[1]) > 1)
+    rules = {
+        "system": (cells["system"], "a name"),
+        "score": (sound, "a percentage such as 74.6%"),
+        "split": (split in ("", "validation", "test"), "validation, test or empty"),
+        "levels": (levels or not cells["levels"], "all, levels such as 1 2, or empty"),
+        "n": (n or not cells["n"], "a whole number or empty"),
+    }
+    wrong = [f"{name} is {cells[name]!r}, and must be {rule}" for name, (ok, rule) in rules.items() if not ok]
+    if wrong or not score:
+        raise InputError(f"{row.where}: {'; '.join(wrong)}.")
+    source, scorer, differs = (cells[name] or UNKNOWN for name in ("source", "scorer", "differs"))
+    scope = split or UNKNOWN, _levels(levels), int(n[1]) if n else None
+    return Entry(cells["system"], float(score[1]) / 100, source, *scope, scorer, differs)
+
+
+def _levels(levels: Sequence[str]) -> str:
+    return "all" if tuple(levels) == LEVELS else ",".join(levels) or UNKNOWN
+
+
+def _runs(sweep: Sweep) -> Iterator[tuple[object, Entry]]:
+    for cell, figures in zip(sweep.cells, sweep.summary["cells"], strict=True):
+        tags = figures["tags"]
+        if REVISION_TAG not in tags or not any(trial.status == "scored" for trial in cell.trials):
+            continue
+        tasks = frozenset(trial.task_id for trial in cell.trials if trial.status in ("scored", "error"))
+        scorer = OFFICIAL if cell.params["scorer"] == "GaiaScorer" else cell.params["scorer"]
+        scope = next(iter(tags["split"])), _levels(sorted(tags["level"])), len(tasks)
+        name = f"{cell.name} ({cell.model or cell.agent})"
+        differs = _differences(cell, figures, sweep.summary["notes"])
+        entry = Entry(name, figures["pass_rate"], f"sweep {sweep.id}", *scope, scorer, differs, reproduced=True)
+        yield (cell.key, cell.params.get("benchmark.tools"), tasks, scorer), entry
+
+
+def _differences(cell: CellResult, figures: Json, notes: Sequence[str]) -> str:
+    tools = cell.params.get("benchmark.tools", "none").replace('"', "")
+    errors = [f"{figures['errors']} error(s) count as fails."] if figures["errors"] else []
+    caveats = [note for note in notes if not note.startswith(("No verdict", "model=auto"))]
+    return " ".join(
+        [f"Agent {cell.agent}, tools {tools}, {figures['mean_turns']:.1f} turns a task.", *errors, *caveats]
+    )
