@@ -63,8 +63,8 @@ __all__ = [
     "InputError", "Json", "LimitReached", "Limits", "Model", "ModelRef", "Output", "Outside", "Price", "Prompt",
     "Reply", "Request", "Role", "Row", "Sandbox", "Score", "Scorer", "Setup", "Sheet", "Skill", "Sweep", "Table",
     "Task", "TaskView", "Tool", "ToolResult", "ToolSpec", "Traits", "TransientError", "Trial", "TrialError", "Usage",
-    "Workspace", "compare", "exact", "figures", "load", "metered", "newcombe", "paired_interval", "read_json",
-    "read_table", "read_text", "read_tree", "show_table", "sweep", "traits_of", "transfer_gate",
+    "Workspace", "compare", "exact", "figures", "load", "load_tasks", "metered", "newcombe", "paired_interval",
+    "read_json", "read_table", "read_text", "read_tree", "show_table", "sweep", "traits_of", "transfer_gate",
 ]  # fmt: skip
 
 # Nothing phones home. The libraries read these when they are imported.
@@ -80,6 +80,7 @@ for _name, _value in {
 
 _LAZY = {
     "load": "runner.app",
+    "load_tasks": "runner.app",
     "metered": "runner.app",
     "sweep": "runner.app",
     "show_table": "runner.outputs.terminal",

@@ -61,6 +61,10 @@ class ToolLoop:
         ]
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        return await self.resume(task, ctx, [])
+
+    async def resume(self, task: TaskView, ctx: Context, messages: list[Json]) -> Answer:
+        """Put the task as the next message of a conversation, which grows in place. The limits start afresh."""
         tools = await self._tools(task, ctx)
         if ctx.skill:
             ctx.note(skill_opened=ctx.skill.delivery == "inline" or not tools)
@@ -77,7 +81,7 @@ class ToolLoop:
             code=one_shot and str(task.answer_file).endswith(".py"),
         )
         coding = task.files is not None and not task.tools
-        talk = _Conversation(ctx, request, tools, limits, self.review_every, last_call=not coding)
+        talk = _Conversation(ctx, request, tools, limits, self.review_every, last_call=not coding, messages=messages)
         opening = paragraphs(task_text(task, ctx), *([] if tools else shown_files(task)), *task.steps[:1])
         answers = [await talk.ask(user_message(opening, task, ctx))]
         for step in task.steps[1:]:
