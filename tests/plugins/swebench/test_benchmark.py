@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -12,12 +11,6 @@ import runner
 from runner.planning.planner import plan_sweep
 from runner.plugins.swebench.benchmark import SweBench
 from tests.mock_api import tool_use
-
-CLAUDE = Path(__file__).parents[3] / ".tools/claude/node_modules/.bin/claude"
-needs_claude = pytest.mark.skipif(
-    not (CLAUDE.exists() and shutil.which("bwrap") and shutil.which("socat")),
-    reason="needs Claude Code in .tools/claude, bubblewrap and socat",
-)
 
 
 def selected(*overrides):
@@ -29,10 +22,9 @@ def test_a_sample_does_not_depend_on_the_order_of_the_rows(issues):
     assert selected(*issues(*names), "sample=5", "seed=0") == ["t01", "t08", "t12", "t13", "t15"]
 
 
-@needs_claude
-def test_the_experiment_is_the_published_grid_on_the_published_sample(issues, shared, api):
+def test_the_experiment_is_the_published_grid_on_the_published_sample(issues, shared, api, claude):
     ids = (shared / "data/swebench_outcomes/swebench_lite_ids.txt").read_text().split()
-    plan = plan_sweep(["experiment=add_swebench", *issues(*ids)[1:], f"agent.command={CLAUDE}"])
+    plan = plan_sweep(["experiment=add_swebench", *issues(*ids)[1:], claude])
     tasks = plan.cells[0].suite.tasks
     projects = Counter(name.partition("__")[2].rpartition("-")[0] for name in tasks)
     singles = dict.fromkeys(("seaborn", "requests", "xarray", "pylint", "scikit-learn"), 1)
@@ -114,11 +106,10 @@ def test_a_commit_that_cannot_be_fetched_is_an_error_and_no_fail(issues, sweep, 
     assert (trial["status"], trial["reason"]) == ("error", "setup_error") and "benchmark.source" in trial["answer"]
 
 
-@needs_claude
-def test_claude_code_hands_in_its_work_without_its_own_files(issues, sweep, api, predictions):
+def test_claude_code_hands_in_its_work_without_its_own_files(issues, sweep, api, predictions, claude):
     command = "sed -i 's/a - b/a + b/' calc.py; git commit -qam Fix; echo 'def test_a(): pass' > test_new.py"
     api.script([tool_use("Bash", command=command)], "Done.")
-    result = sweep(*issues(), "agent=claude_code", f"agent.command={CLAUDE}", "arm=add_issue")
+    result = sweep(*issues(), "agent=claude_code", claude, "arm=add_issue")
     patch = predictions("add_issue")[1]["a"]["model_patch"]
     assert [line.split(" b/")[1] for line in patch.splitlines() if line[:4] == "diff"] == ["calc.py", "test_new.py"]
     assert result.trials[0]["status"] == "pending" and runner.load().trials[0].metrics["tests_shipped"] == 1

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 import runner
+from tests.mock_api import tool_use
 
 
 @pytest.fixture
@@ -59,3 +60,9 @@ def test_a_command_that_brings_this_machines_programs_stays_on_it(issues, sweep,
     write("conf/benchmark/scorer/mine.yaml", json.dumps(scorer))
     assert sweep(*issues(), "agent=oracle", "benchmark/scorer=mine", *docker[0]).trials[0]["passed"]
     assert "run" not in [call[0] for call in docker[1]()]
+
+
+def test_claude_codes_commands_go_there_too(issues, sweep, api, docker, claude, predictions):
+    api.script([tool_use("mcp__task__shell", command="echo $IMAGE > where.txt")], "Done.")
+    sweep(*issues(), "agent=claude_code", claude, *docker[0])
+    assert "+swebench/sweb.eval.x86_64.a:latest" in predictions()[1]["a"]["model_patch"]
