@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from runner import Answer, Context, Effort, LimitReached, ModelRef, Role, Skill, TaskView, Traits, traits_of
+from runner import Context, Effort, ModelRef, Role, Skill, TaskView, Traits, traits_of
 
 
 def traits_around(roles: Sequence[Role], calls: float = 1) -> Traits:
@@ -25,14 +25,6 @@ def role_problems(roles: Iterable[Role], model: ModelRef, effort: Effort, skill:
         for role in roles
         for problem in getattr(role.agent, "check", lambda *_: ())(role.model or model, role.effort or effort, skill)
     ]
-
-
-async def answer_of(role: Role, task: TaskView, ctx: Context) -> Answer:
-    """The role's answer in its own context. A limit fails that answer only; an error stays the trial's."""
-    try:
-        return await role.agent.solve(task, ctx)
-    except LimitReached as limit:
-        return Answer("", str(limit), failed=True)
 
 
 def wants_marker(task: TaskView, ctx: Context) -> bool:

@@ -14,7 +14,8 @@ from pydantic import Field, PositiveInt
 from runner import Answer, Changes, Context, Effort, ModelRef, Role, Skill, TaskView, Traits
 from runner.files import LITTER
 from runner.plugins.agents.briefing import paragraphs
-from runner.plugins.agents.roles import answer_of, role_problems, traits_around, wants_marker
+from runner.plugins.agents.roles import role_problems, traits_around, wants_marker
+from runner.plugins.agents.seats import seat
 from runner.plugins.answers import extracted, final_answer, normal_form, number
 
 HINTS = (
@@ -68,11 +69,9 @@ class Vote:
 
     async def _attempt(self, index: int, task: TaskView, ctx: Context) -> tuple[Answer, int]:
         hint = self.hints[index % len(self.hints)] if self.hints else ""
-        temperature = self.voter.temperature
-        if temperature is None and self.temperatures:
-            temperature = self.temperatures[index % len(self.temperatures)]
-        voter = self.voter.context(ctx, f"vote {index + 1}", temperature=temperature)
-        return await answer_of(self.voter, replace(task, prompt=paragraphs(task.prompt, hint)), voter), voter.turns
+        temperature = self.temperatures[index % len(self.temperatures)] if self.temperatures else None
+        voter = seat(self.voter, ctx, f"vote {index + 1}", temperature)
+        return await voter.ask(replace(task, prompt=paragraphs(task.prompt, hint))), voter.ctx.turns
 
 
 def elect(ballots: Sequence[Ballot]) -> tuple[int, int]:
@@ -89,14 +88,16 @@ def elect(ballots: Sequence[Ballot]) -> tuple[int, int]:
 
 def _choices(answers: Sequence[Answer], works: Sequence[Hashable], task: TaskView, ctx: Context) -> list[Hashable]:
     """What each attempt votes for is what the scorer will look at: a marked answer, the files, or the reply."""
-    found: Sequence[Hashable]
     if wants_marker(task, ctx):
         found = [_pieces(final_answer(answer.text) or "") for answer in answers]
     elif task.files is not None and not task.tools and any(works):
-        found = works
+        return [work if work and not answer.failed else None for answer, work in zip(answers, works, strict=True)]
     else:
         found = [_pieces(extracted(answer.text)) for answer in answers]
-    return [choice if choice and not answer.failed else None for answer, choice in zip(answers, found, strict=True)]
+    return [
+        (choice, *map(extracted, answer.steps[:-1])) if choice and not answer.failed else None
+        for answer, choice in zip(answers, found, strict=True)
+    ]
 
 
 def _pieces(answer: str) -> tuple[str, ...]:

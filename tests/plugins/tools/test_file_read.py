@@ -248,7 +248,7 @@ def test_any_benchmark_can_read_what_python_wrote_in_the_sandbox(sweep, api, sum
 
     result = sweep(*sums(1), "agent.tools=[python,file_read]")
 
-    assert result.trials[0]["passed"]
+    assert result.trials[0]["status"] == "scored"
     (wrote, pried), (shown,) = (body["messages"][-1]["content"] for body in api.requests[1:])
     assert (wrote["content"], shown["content"]) == ("saved", "## Sheet Sheet\nA1: 42")
     assert pried["is_error"]

@@ -1,0 +1,78 @@
+"""`gaia train-router`: a router's weights from the stored trials of any benchmark."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import runner
+from runner import CellResult, InputError, Json, Sweep
+from runner.errors import some, unknown
+from runner.plugins.agents.routing.agent import WEIGHTS, Route, choose
+from runner.plugins.agents.routing.weights import FEWEST_TASKS, TIERS, Example, labels, train
+
+
+def train_command(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="liftgate gaia train-router",
+        description="Train agent=route's weights on one cell of a stored sweep, of any benchmark. It calls no model.",
+    )
+    parser.add_argument("sweep", nargs="?", help="its id, as `history` lists it (default: the newest)")
+    parser.add_argument("--cell", help="the cell to learn from, where the sweep has several")
+    parser.add_argument("--out", type=Path, default=WEIGHTS, help=f"default: {WEIGHTS}, which agent=route reads")
+    parser.add_argument("--json", action="store_true")
+    arguments = parser.parse_args(argv)
+    sweep = runner.load(arguments.sweep)
+    cell = _cell(sweep, arguments.cell)
+    examples, out = _examples(sweep, cell), arguments.out.expanduser()
+    weights = train(examples)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_text(json.dumps(asdict(weights)) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}. Name another file with --out.") from None
+    tasks = {example.task.id: example.task for example in examples}
+    routed = Counter(choose(weights.probabilities(task), Route.easy_probability)[0] for task in tasks.values())
+    report = {"sweep": sweep.id, "cell": cell.name, "weights": str(out), "trials": len(examples), "tasks": len(tasks)}
+    report |= {"labels": _by_tier(Counter(labels(examples))), "routed": _by_tier(routed)}
+    print(json.dumps(report, indent=2) if arguments.json else _worded(report))
+    if weights.unseen is None:
+        print(f"With fewer than {FEWEST_TASKS} tasks, every task takes the medium tier.", file=sys.stderr)
+    return 0
+
+
+def _cell(sweep: Sweep, name: str | None) -> CellResult:
+    cells = {cell.name: cell for cell in sweep.cells}
+    if name is None and len(cells) != 1:
+        raise InputError(f"Sweep {sweep.id} has {len(cells)} cells. Name one with --cell: {some(cells) or 'none'}.")
+    if name is not None and name not in cells:
+        raise InputError(unknown("cell", name, cells))
+    return cells[name] if name else sweep.cells[0]
+
+
+def _examples(sweep: Sweep, cell: CellResult) -> list[Example]:
+    """An error, or a trial without a model call, says nothing about how hard its task is."""
+    trials = [trial for trial in cell.trials if trial.status == "scored" and trial.turns]
+    if not trials:
+        raise InputError(f"{cell.name} has no scored trial in which a model was called. Name another sweep or cell.")
+    tasks = runner.load_tasks(sweep, cell)
+    if changed := sorted({trial.task_id for trial in trials} - tasks.keys()):
+        raise InputError(f"These tasks have changed or gone since sweep {sweep.id}: {some(changed)}. Run it again.")
+    return [Example(tasks[trial.task_id], bool(trial.passed), trial.turns) for trial in trials]
+
+
+def _by_tier(counts: Counter[str]) -> dict[str, int]:
+    return {tier: counts[tier] for tier in TIERS}
+
+
+def _worded(report: Json) -> str:
+    labelled, routed = (", ".join(f"{n} {tier}" for tier, n in report[key].items()) for key in ("labels", "routed"))
+    return (
+        f"Trained on {report['trials']} trials of {report['cell']} in sweep {report['sweep']}: {labelled}.\n"
+        f"Its {report['tasks']} tasks, each routed by weights that have not seen it: {routed}.\n"
+        f"Wrote {report['weights']}. Use it with agent=route agent.weights={report['weights']}"
+    )
