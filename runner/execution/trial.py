@@ -13,7 +13,6 @@ from runner.errors import InputError, LimitReached, TransientError, TrialError
 from runner.execution.context import Desk, TrialContext
 from runner.execution.ledger import Failure, Job, Ledger
 from runner.execution.steps import Steps
-from runner.files import Changes
 from runner.records import Answer, Attempt, Score
 
 CRASH, UNAVAILABLE = "crash", "api_error"
@@ -35,7 +34,8 @@ async def run_trial(job: Job, ledger: Ledger) -> Failure | None:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        return _failure(error, desk.attempt(Answer(""), 0, {}))
+        seconds = sum(event.seconds for event in desk.transcript)
+        return _failure(error, desk.attempt(Answer(""), seconds, desk.changes))
     return None
 
 
@@ -49,23 +49,24 @@ async def _solve(job: Job, desk: Desk) -> Attempt:
         for step in arm.setup:
             await step.apply(folder)
         folder.installed.update(await asyncio.to_thread(folder.snapshot))
-    changes: Changes = {}
     try:
         try:
             answer = await arm.agent.solve(desk.task, ctx)
         finally:
-            changes = await asyncio.to_thread(desk.folder.snapshot) if desk.folder else {}
+            desk.changes = await asyncio.to_thread(desk.folder.snapshot) if desk.folder else {}
     except LimitReached as limit:
         answer = Answer("", str(limit), failed=True)
     if not isinstance(answer, Answer):
         raise TypeError(f"{type(arm.agent).__name__}.solve must return a runner.Answer, not {type(answer).__name__}")
-    return desk.attempt(answer, ctx.seconds, changes)
+    return desk.attempt(answer, ctx.seconds, desk.changes)
 
 
 async def _score(job: Job, attempt: Attempt, scorer: Scorer, ledger: Ledger) -> Score:
     desk = Desk(job.arm, job.task.view(), Steps(ledger, job.attempt_key, owner=""), attempt.changes)
     async with _cleared(desk):
         score = await scorer.score(job.task, attempt, TrialContext(desk, job.repeat, effort=None))
+    if not isinstance(score, Score):
+        raise TypeError(f"{type(scorer).__name__}.score must return a runner.Score, not {type(score).__name__}")
     if score.status == "scored" and score.passed is None:
         raise TypeError(f"{type(scorer).__name__}.score must say whether a scored trial passed")
     return replace(

@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,10 +16,11 @@ from runner.files import Changes, File, Files, walk, write_tree
 
 MOST_CHANGED_BYTES = 256 * 2**20
 CACHES = ("__pycache__", ".pytest_cache")
+BESIDE = "../"
 
 
 class Folder:
-    """Implements `Workspace`. It lies outside the user's project, so that nothing there applies to it."""
+    """Implements `Workspace`. By default it lies outside the user's project, so that nothing there applies to it."""
 
     def __init__(self, task: TaskView, sandbox: Sandbox, hidden: Sequence[Path]) -> None:
         self.environment = task.environment or Environment()
@@ -27,11 +28,13 @@ class Folder:
         self.installed: set[str] = set()
         self.queued = 0.0  # seconds that its commands have waited for the sandbox
         self._sandbox = sandbox
-        self._files = task.files or {}
+        canaries = self.environment.canaries or {}
+        self._files = {**(task.files or {}), **{BESIDE + name: file for name, file in canaries.items()}}
         self._start: dict[str, tuple[int, ...]] = {}
-        parent = Path(tempfile.gettempdir()).resolve() / f"liftgate-{os.getuid()}"
-        parent.mkdir(mode=0o711, exist_ok=True)
-        self.root = Path(tempfile.mkdtemp(dir=parent))
+        parent = self.environment.parent or Path(tempfile.gettempdir()).resolve() / f"liftgate-{os.getuid()}"
+        parent.mkdir(mode=0o711, parents=True, exist_ok=True)
+        self._top = Path(tempfile.mkdtemp(dir=parent.resolve()))
+        self.root = self._top / "work" if canaries else self._top
 
     def path(self, name: str) -> Path:
         path = (self.root / name).resolve() if name and "\0" not in name else None
@@ -61,7 +64,7 @@ class Folder:
     def snapshot(self) -> Changes:
         changes: dict[str, File | None] = dict.fromkeys(self._start)
         size = 0
-        for name, status in walk(self.root, _is_cache):
+        for name, status in self._walk():
             changes.pop(name, None)
             # A task's own files are compared by content; a repository's thousands, as git does, by their status.
             if name not in self._files and self._start.get(name) == _signature(status):
@@ -69,26 +72,38 @@ class Folder:
             size += status.st_size
             if size > MOST_CHANGED_BYTES:
                 raise LimitReached("disk_limit")
-            if (file := _read(self.root / name, status.st_mode)) != self._files.get(name):
+            special = File(mode=status.st_mode) if self.environment.canaries else None
+            if (file := _read(self.root / name, status.st_mode) or special) != self._files.get(name):
                 changes[name] = file
         return changes
 
     def restore(self, snapshot: Changes) -> None:
         self.remove()
-        self.root.mkdir(mode=0o700)
+        self._top.mkdir(mode=0o700)
+        self.root.mkdir(mode=0o700, exist_ok=True)
         if self.environment.populate:
             self.environment.populate(self.root)
-        self.write(self._files)
-        self._start = {name: _signature(status) for name, status in walk(self.root, _is_cache)}
-        self.write(snapshot)
+        self._lay(self._files)
+        self._start = {name: _signature(status) for name, status in self._walk()}
+        self._lay(snapshot)
 
     def remove(self) -> None:
-        if self.root.exists():
-            self.root.chmod(0o700)
-            for name, status in walk(self.root):
+        if self._top.exists():
+            self._top.chmod(0o700)
+            for name, status in walk(self._top):
                 if stat.S_ISDIR(status.st_mode):
-                    (self.root / name).chmod(0o700)
-            shutil.rmtree(self.root, ignore_errors=True)
+                    (self._top / name).chmod(0o700)
+            shutil.rmtree(self._top, ignore_errors=True)
+
+    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        yield from walk(self.root, None if self.environment.canaries else _is_cache)
+        if self.environment.canaries:
+            yield from ((BESIDE + name, status) for name, status in walk(self._top, lambda path: path == self.root))
+
+    def _lay(self, files: Changes) -> None:
+        beside = {name for name in files if self.environment.canaries and name.startswith(BESIDE)}
+        self.write({name: file for name, file in files.items() if name not in beside})
+        write_tree(self._top, {name.removeprefix(BESIDE): files[name] for name in beside})
 
 
 def _is_cache(path: Path) -> bool:

@@ -74,7 +74,9 @@ class Work:
     def save_error(self, key: str, traceback: str, attempt: Attempt) -> None:
         error = {"traceback": traceback, "attempt": replace(attempt, changes={}, charges=self.charges(key))}
         with self.db.transaction():
-            self.db.run("REPLACE INTO errors VALUES (?, ?)", key, codec.dumps(error | {"changes": self._listing(attempt)}))
+            self.db.run(
+                "REPLACE INTO errors VALUES (?, ?)", key, codec.dumps(error | {"changes": self._listing(attempt)})
+            )
 
     def newest(self, slot: str) -> int:
         """The generation whose attempt a slot uses: 0 until `fresh=true` has opened another."""
