@@ -57,6 +57,29 @@ def read_json(path: str | Path) -> Any:
     return parse_json(text, str(path))
 
 
+def read_log(path: str | Path) -> list[tuple[str, dict[str, Any] | None]]:
+    """The objects of a JSON Lines file or a JSON list, each with its place. A damaged line gives None."""
+    text = read_text(path)
+    try:
+        whole = parse_json(text, str(path))
+    except InputError:
+        lines = enumerate(text.split("\n"), 1)
+        found = [(f"{path}, line {number}", _line(line)) for number, line in lines if line.strip()]
+    else:
+        rows = enumerate(whole if isinstance(whole, list) else [whole], 1)
+        found = [(f"{path}, row {number}", row) for number, row in rows]
+    if found and not any(isinstance(row, dict) for _, row in found):
+        raise InputError(f"{path} is not JSON Lines. Save it with one JSON object on each line.")
+    return [(place, row if isinstance(row, dict) else None) for place, row in found]
+
+
+def _line(text: str) -> Any:
+    try:
+        return parse_json(text.lstrip("\ufeff"), "")  # joining files leaves their BOMs inside
+    except InputError:
+        return None
+
+
 def parse_json(text: str, source: str, *, line: int = 1, parse_float: Callable[[str], Any] | None = None) -> Any:
     """One JSON value that starts on `line` of `source`. A syntax error is kept as the InputError's cause."""
     too_deep = f"{source} is nested deeper than the limit of {MAX_DEPTH} levels."

@@ -1,0 +1,2 @@
+_target_: runner.cli.probe_select.main
+help: Name the best arm from a few grades and a cheap proxy score
