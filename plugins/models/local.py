@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -91,6 +91,13 @@ class Local:
         stop = "end_turn" if ended else "max_tokens" if cap <= room else OUT_OF_CONTEXT
         return Reply([{"type": "text", "text": opening + text}], stop, Usage(len(system) + len(prompt), tokens))
 
+    def token_counter(self) -> Callable[[str], int]:
+        """It fetches the tokenizer alone, not the weights."""
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(self._source(["tokenizer.json"]) / "tokenizer.json")).compile()
+        return lambda text: len(tokenizer.encode(text, add_special_tokens=False).ids)
+
     def _cap(self, effort: Effort) -> int:
         return self.caps.get(effort, CAPS[effort])
 
@@ -120,9 +127,9 @@ class Local:
             threading.Thread(target=load, daemon=True).start()  # a daemon, so that Ctrl-C waits for no download
         return await asyncio.wrap_future(shared)
 
-    def _source(self) -> Path:
+    def _source(self, files: Sequence[str] = local_weights.FILES) -> Path:
         repository = self.name if "/" in self.name else f"{PUBLISHER}/{self.name}"
-        return self.path or local_weights.download(repository, self._commit)
+        return self.path or local_weights.download(repository, self._commit, files)
 
 
 def _text(message: Json) -> str:

@@ -7,7 +7,7 @@ import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,13 @@ def digest(folder: Path) -> str:
     return whole.hexdigest()
 
 
-def download(repository: str, revision: str) -> Path:
+def download(repository: str, revision: str, files: Sequence[str] = FILES) -> Path:
     from huggingface_hub import hf_hub_download
 
-    print(f"Fetching {repository} from the model hub (once).", file=sys.stderr)
+    if files == FILES:  # the weights take a while
+        print(f"Fetching {repository} from the model hub (once).", file=sys.stderr)
     try:
-        paths = [hf_hub_download(repository, name, revision=revision) for name in FILES]
+        paths = [hf_hub_download(repository, name, revision=revision) for name in files]
     except Exception as error:  # the client lets its transport's errors through, beside its own
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(

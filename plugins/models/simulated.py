@@ -9,17 +9,20 @@ import re
 from collections import Counter
 from random import Random
 
-from runner import Reply, Request
+from runner import Json, Reply, Request
 from runner.plugins.agents import fusion, guard, hierarchy
 from runner.plugins.answers import extracted, marked
 from runner.plugins.benchmarks import chains, documents
 from runner.plugins.benchmarks.templates import SETS
 from runner.plugins.models.scripted import NO_SCRIPT, user_texts
+from runner.plugins.models.simulated_tools import act
 
 
-def solve(request: Request, rng: Random, accuracy: float = 0.8) -> str:
+def solve(request: Request, rng: Random, accuracy: float = 0.8) -> str | Json:
     """`accuracy` is the chance of a right answer to a trap. A chain's step slips half as often, a look-up a tenth."""
     asked, slip = "\n".join(user_texts(request)), 1 - accuracy
+    if request.tools and (turn := act(request, rng, accuracy)):
+        return turn
     if fusion.JUDGE in asked:
         return f"The panel gives {len(set(_proposed(asked, 'answer')))} different answer(s)."
     if hierarchy.ROUTE in asked:

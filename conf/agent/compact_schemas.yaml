@@ -1,0 +1,3 @@
+# The agent in agent.inner, with compacted tool schemas.
+_target_: runner.plugins.agents.compact_schemas.CompactSchemas
+inner: {}

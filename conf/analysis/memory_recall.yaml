@@ -1,0 +1,1 @@
+_target_: runner.plugins.analyses.memory_recall.MemoryRecall

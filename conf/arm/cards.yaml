@@ -1,0 +1,2 @@
+# The hints that match each task.
+agent: skill_cards

@@ -1,0 +1,1 @@
+"""Tool definitions: making them smaller, and reading them from OpenAPI."""
