@@ -52,8 +52,9 @@ def _figures(trials: Sequence[Trial]) -> Figures:
     costs = [trial.cost_usd for trial in trials if trial.cost_usd is not None]
     cost = sum(costs) if len(costs) == len(trials) else None
     untested = sum(trial.labels["mutation_reason"] in ("no_tests", "tests_fail") for trial in scored)
+    errors = sum(trial.status == "error" for trial in trials)
     return {
-        **dict(zip(COUNTS, (len(trials), delivered, untested, len(trials) - len(scored)), strict=True)),
+        **dict(zip(COUNTS, (len(trials), delivered, untested, errors), strict=True)),
         **{name: fmean(t.metrics[name] for t in scored) for name in MEANS if scored and name in scored[0].metrics},
         "cost_per_build": None if cost is None else cost / len(trials),
         **({"cost_per_delivered": None if cost is None else cost / delivered} if delivered else {}),

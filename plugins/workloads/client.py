@@ -129,6 +129,9 @@ def attempt(probe: Callable[[Service], object], service: Service) -> dict[str, o
     except Exception as error:  # whatever the build replies, the other probes still run
         if isinstance(error, TimeoutError):
             service.stop()
+        elif isinstance(error, ConnectionError):  # if it is going down, this waits until it has, and spares the next
+            with contextlib.suppress(Exception):
+                service.call("GET", "/")
         return {"failure": f"{type(error).__name__}: {error}"[:300]}
 
 

@@ -58,7 +58,8 @@ def _own_files(attempt: Attempt) -> Files:
 
 def _note_ambiguities(items: Sequence[Ambiguity], probed: Probed, attempt: Attempt, ctx: Context) -> list[str]:
     """Records each item's reading and outcome, and returns the evidence. One that was surfaced is always handled."""
-    evidence = surfaced(items, attempt.transcript, [ctx.skill.body] if ctx.skill else [])
+    skills = [file.text for n in attempt.installed if n.endswith("/SKILL.md") and (file := attempt.changes.get(n))]
+    evidence = surfaced(items, attempt.transcript, [*skills, ctx.skill.body if ctx.skill else ""])
     readings = {item.id: item.reading(probed.seen(item.id)) for item in items}
     right = sum(item.id not in evidence and readings[item.id] == item.defensible for item in items)
     ctx.note(

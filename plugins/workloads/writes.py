@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from runner import Event
+from runner.plugins.scorers.behaviour.runs import HERE_DOCUMENT
 from runner.plugins.scorers.behaviour.scorer import SHELLS
 
 FILE_TOOLS = ("write_file", "edit_file", "Write", "Edit")
 MARK = "\0"  # in front of the number of a here-document
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(.*?)(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
 _PYTHON_WRITES = re.compile(r"""\.write_(text|bytes)\(|\bopen\([^()]*,\s*(mode=)?['"][wax]""")
 _QUOTED_FILE = re.compile(r"""['"]([\w./-]+\.[a-z]+)['"]""")
 
@@ -39,7 +39,7 @@ def _pipelines(script: str) -> Iterator[tuple[list[str], list[str]]]:
         bodies.append(found[4])
         return f" {MARK}{len(bodies) - 1} {found[3]}\n"
 
-    script = re.sub(r"(?m)^\s*#.*$|\\\n", " ", _HERE_DOCUMENT.sub(set_aside, script))
+    script = re.sub(r"(?m)^\s*#.*$|\\\n", " ", HERE_DOCUMENT.sub(set_aside, script))
     lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>()\n")
     lexer.whitespace, lexer.commenters, lexer.whitespace_split = " \t\r", "", True
     pipelines: list[list[str]] = [[]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n.*?(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
+HERE_DOCUMENT = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(.*?)(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
 _INNER_SHELL = re.compile(r"""\b(?:ba|z)?sh\s+-\w*c\s+(['"])(.*?)\1""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*|\\\n""")
 _WRAPPER = r"(?:\w+=\S*|env|time|exec|nice|then|do|if|!|\{|npx|xvfb-run|timeout(?: -\S+)*(?: \d\S*)+|\w+ run(?: -\S+)*)"
@@ -23,7 +23,7 @@ _SUCCESS = re.compile(r"\b[1-9]\d* (passed|passing)\b|^OK( \(.*\))?$|^ok\s+\S+\s
 
 def runs_tests(command: str) -> bool:
     """Whether a test runner is one of its programs. One that is only named, in a string or a file, is not."""
-    command = _HERE_DOCUMENT.sub(r"\3\n", command)
+    command = HERE_DOCUMENT.sub(r"\3\n", command)
     command = _QUOTED.sub(" ", _INNER_SHELL.sub(r"\2", command))
     parts = (" ".join(part.split()) for part in re.split(r"[;&|()`\n]", command))
     return any(_RUNNER.match(part) and not _RUNS_NOTHING.search(part) for part in parts)
