@@ -6,7 +6,7 @@ defaults:
 
 analysis: {use: hierarchy}
 holdout: 0
-keyless: {effort: low, limit: 6}
+keyless: {effort: low, limit: 4}
 
 hydra:
   sweeper:

@@ -70,7 +70,11 @@ def _tables(each: Json, tiers: Json) -> list[Table]:
         "price a pass": per_pass("price_per_pass_usd", figures.dollars),
     }
     spread = {name: arm["price_per_task_usd"] for name, arm in each.items()}
-    shares = {"trials": ("trials", str), "share": ("share", figures.percent), "accuracy": ("accuracy", figures.percent)}
+    shares: arms.Columns = {
+        "trials": ("trials", str),
+        "share": ("share", figures.percent),
+        "accuracy": ("accuracy", figures.percent),
+    }
     return [
         arms.table("Arms, at list prices", "arm", each, totals),
         arms.table("Price of a task", "arm", spread, {key: (key, figures.dollars) for key in arms.percentiles([])}),

@@ -37,7 +37,7 @@ class SelectiveFusion:
             "accuracy_stopped_early": arms.pass_rate(early),
             "accuracy_escalated": arms.pass_rate(escalated),
         }
-        columns = {
+        columns: arms.Columns = {
             "accuracy": ("pass_rate", figures.percent),
             "calls": ("calls", str),
             "mean tokens": ("mean_tokens", figures.tokens),
@@ -52,6 +52,8 @@ class SelectiveFusion:
             f"Tokens: {arms.change(found['token_reduction'])}. Price: {arms.change(found['price_reduction'])}. "
             f"The margin on accuracy is {arms.points(-self.margin)}.",
         ]
+        if pair["n"] and not full["passed"]:
+            lines.append("The full panel passed nothing, so there was no accuracy to lose.")
         metrics = {"arms": each, "comparison": pair, "margin": self.margin, **found}
         tables = [arms.table("Arms, at list prices", "arm", each, columns)]
         if not pair["n"]:

@@ -65,19 +65,18 @@ class Scoping:
                 f"Modelled, not measured: {changes(metrics['modelled'])}, with cache reads at {self.cache_read:g} "
                 f"and writes at {self.cache_write:g} of the input price."
             )
-        remarks = {
-            "Routing was given: the questions name their documents.": "given" in metrics["routing"],
-            "The hierarchy routed questions itself, and the figures include that.": "paid" in metrics["routing"],
-            f"In {metrics['fallbacks']} trial(s) every worker failed, and one plain call answered.": metrics[
-                "fallbacks"
-            ],
-            f"{metrics['without_documents']} trial(s) had no documents, so the hierarchy did not act.": metrics[
-                "without_documents"
-            ],
-            f"Confound: {self.candidate} used {' and '.join(models[1])}, and {self.baseline} "
-            f"{' and '.join(models[0])}. A difference may come from the models.": metrics["confounded"],
-        }
-        return lines + [remark for remark, applies in remarks.items() if applies]
+        if "given" in metrics["routing"]:
+            lines.append("Routing was given: the questions name their documents.")
+        if "paid" in metrics["routing"]:
+            lines.append("The hierarchy routed questions itself, and the figures include that.")
+        if count := metrics["fallbacks"]:
+            lines.append(f"In {figures.counted(count, 'trial')} every worker failed, and one plain call answered.")
+        if count := metrics["without_documents"]:
+            lines.append(f"{figures.counted(count, 'trial')} had no documents, so the hierarchy did not act.")
+        if metrics["confounded"]:
+            single, scoped = (" and ".join(names) for names in models)
+            lines.append(f"Confound: {self.candidate} used {scoped}, and {self.baseline} {single}.")
+        return lines
 
 
 def _models(sweep: Sweep, cell: CellResult) -> list[str]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from runner import InputError, Row, Sheet, Task, Traits, read_table
+from runner import InputError, Row, Sheet, Task, Traits, read_table, read_text
 
 DRAFTED = {"origin": "model-drafted"}  # the tag of a task that `draft-tasks` wrote
 SPLITS: Mapping[str, Literal["tuned", "holdout"]] = {
@@ -31,6 +32,7 @@ class Columns:
     answer: str | None = None
     split: str | None = None
     choices: str | None = None  # options that are shown, lettered, below the question; never found by itself
+    documents: str | None = None  # what the question is about; never found by itself
 
 
 @dataclass
@@ -47,16 +49,17 @@ class TaskFile:
         if self.path is None:
             raise InputError("benchmark=file needs benchmark.path=FILE, a table with a question and an answer column.")
         names = [name for name in (*vars(self.columns).values(), *self.tags) if name]
-        return table_tasks(read_table(self.path, names), self.columns, self.tags)
+        return table_tasks(read_table(self.path, names), self.columns, self.tags, self.path.parent)
 
 
-def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = ()) -> list[Task]:
-    """A task for each row. The agent is shown the question and its choices, and no other column."""
+def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = (), folder: Path | None = None) -> list[Task]:
+    """A task for each row. The agent is shown the question, its choices and documents, and no other column."""
     question = sheet.need("question", columns.question, fix="benchmark.columns.question=")
     id_, answer, split = (
         sheet.find(role, getattr(columns, role), fix=f"benchmark.columns.{role}=") for role in ("id", "answer", "split")
     )
     choices = sheet.need("choices", columns.choices) if columns.choices else None
+    documents = sheet.need("documents", columns.documents) if columns.documents else None
     tagged = {name: sheet.need("tag", name) for name in tags}
     indexed = choices is not None and _holds_indices(sheet, answer, choices)
     tasks: dict[str, tuple[Row, Task]] = {}
@@ -67,6 +70,7 @@ def table_tasks(sheet: Sheet, columns: Columns, tags: Sequence[str] = ()) -> lis
         task = Task(
             row.text(id_) or question_id(prompt),
             prompt,
+            documents=_documents(row, documents, folder) or None,
             expected=expected or None,
             split=_split(row, split),
             tags=_tags(row, tagged) or None,
@@ -89,6 +93,24 @@ def _question(row: Row, column: str) -> str:
     if not row.text(column):
         raise InputError(f"{row.where}: the question is empty. Fill it in, or delete the row.")
     return row.text(column)
+
+
+def _documents(row: Row, column: str | None, folder: Path | None) -> dict[str, str]:
+    """A map from name to text, or files in the table's own folder, as a list or one on each line."""
+    cell = row.get(column)
+    if isinstance(cell, dict):
+        return {str(name): str(text) for name, text in cell.items()}
+    names = filter(None, (str(name).strip() for name in (cell.splitlines() if isinstance(cell, str) else cell)))
+    documents = {}
+    for name in names:
+        path = folder and os.path.realpath(folder / name)
+        if not (folder and path and Path(path).is_relative_to(folder.resolve()) and os.path.isfile(path)):
+            raise InputError(
+                f"{row.where}: {name[:80]!r} is not a file in or below the table's folder. "
+                f"In {column!r}, give one such path on each line, or a map from name to text."
+            )
+        documents[name] = read_text(folder / name)
+    return documents
 
 
 def _tags(row: Row, columns: Mapping[str, str]) -> dict[str, str]:

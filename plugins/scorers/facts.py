@@ -40,4 +40,4 @@ def _wrong(reply: str, facts: Mapping[str, int], names: Collection[str]) -> list
         if figures := set(numbers(clause)):
             stated[name.casefold()] = figures  # the last word on a name counts
     bare = set(numbers(reply)) if len(facts) == 1 and not stated else None
-    return [name for name, figure in facts.items() if stated.get(name.casefold(), bare) != {figure}]
+    return [name for name, figure in facts.items() if stated.get(name.casefold(), bare) != {Decimal(figure)}]

@@ -148,3 +148,34 @@ def test_each_fact_is_planted_once_in_documents_of_the_size_asked_for():
 def test_oracle_passes_the_generated_benchmarks_and_idle_fails_them(sweep):
     result = sweep("benchmark=documents,documents_multistep,counting,digits,accounts", "agent=oracle,idle", "limit=2")
     assert {(cell["agent"], cell["passed"]) for cell in result.summary["cells"]} == {("oracle", 2), ("idle", 0)}
+
+
+OWN = "agent=hierarchy", "benchmark=file", "benchmark.columns.documents=files"
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("own/tasks.csv", '\ufeffquestion,answer,files\r\nWho?,Ada,"a.txt\r\n notes/b.txt \r\n"\r\n'),
+        ("own/tasks.jsonl", '{"question": "Who?", "answer": "Ada", "files": ["a.txt", "notes/b.txt"]}'),
+        ("own/tasks.jsonl", '{"question": "Who?", "answer": "Ada", "files": {"a.txt": "First", "b": "Second"}}'),
+    ],
+)
+def test_a_task_file_can_name_its_documents(play, write, name, table):
+    write("own/a.txt", "\ufeffFirst")
+    write("own/notes/b.txt", "Second\r\n")
+    result = play(lambda call: "FINAL_ANSWER: Ada", *OWN, f"benchmark.path={write(name, table)}")
+    assert [("\nFirst\n" in call.text, "\nSecond\n" in call.text) for call in result.calls] == [
+        (True, False),
+        (False, True),
+        (False, False),
+    ]
+    assert result.trials[0]["passed"]
+
+
+@pytest.mark.parametrize("cell", ["missing.txt", "../outside.txt", "prose " * 99])
+def test_a_document_that_is_not_in_the_tables_folder_is_refused(sweep, write, cell):
+    write("outside.txt", "x")
+    write("own/tasks.csv", f"question,answer,files\nWho?,Ada,{cell}\n")
+    result = sweep(*OWN, "model=scripted", "benchmark.path=own/tasks.csv")
+    assert (result.code, "line 2" in result.text, "is not a file" in result.text) == (2, True, True)
