@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from runner import Context, Effort, ModelRef, Role, Skill, TaskView, Traits, traits_of
+from runner import Context, Effort, ModelRef, Role, Skill, TaskView, Traits
+from runner.plugins.agents.seats import wrapping
 
 
 def traits_around(roles: Sequence[Role], calls: float = 1) -> Traits:
     """`calls` is how often a trial runs one of the roles."""
-    inner = [traits_of(role.agent) for role in roles]
-    return Traits(
-        calls_model=any(each.calls_model for each in inner),
-        arm_model=any(role.model is None and each.arm_model for role, each in zip(roles, inner, strict=True)),
-        outside=all(each.outside for each in inner),
-        calls=calls * sum(each.calls for each in inner) / len(inner),
-        prompt_tokens=max(each.prompt_tokens for each in inner),
-    )
+    return wrapping(*((role, calls / len(roles)) for role in roles))
 
 
 def role_problems(roles: Iterable[Role], model: ModelRef, effort: Effort, skill: Skill | None) -> list[str]:

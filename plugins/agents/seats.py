@@ -61,8 +61,14 @@ def seat(role: Role, ctx: Context, stage: str, temperature: float | None = None,
 def wrapping(*turns: tuple[Role, float], **more: Any) -> Traits:
     """The traits of an agent that usually asks each of these roles so many times."""
     inner = [(role, traits_of(role.agent), times) for role, times in turns]
-    inherits = any(role.model is None and traits.arm_model for role, traits, _ in inner)
-    return Traits(calls=sum(traits.calls * times for _, traits, times in inner), arm_model=inherits, **more)
+    return Traits(
+        calls_model=any(traits.calls_model for _, traits, _ in inner),
+        arm_model=any(role.model is None and traits.arm_model for role, traits, _ in inner),
+        outside=all(traits.outside for _, traits, _ in inner),
+        calls=sum(traits.calls * times for _, traits, times in inner),
+        prompt_tokens=max(traits.prompt_tokens for _, traits, _ in inner),
+        **more,
+    )
 
 
 async def together(calls: Iterable[Callable[[], Awaitable[Result]]], most: int) -> list[Result]:

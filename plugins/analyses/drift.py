@@ -45,13 +45,16 @@ class Drift:
             lines.append(degradation_line(cell.name, own, errors))
             lines += [_stagnation_line(cell.name, own["rounds"])] if own["rounds"] else []
         rounds = {name: own["rounds"] for name, own in each.items() if own["rounds"]}
-        lines += [STATELESS] if any(own["unit"] == "task" for own in each.values()) else []
+        separate = any(own["unit"] == "task" and own["degradation"] is not None for own in each.values())
+        lines += [STATELESS] if separate else []
         tables = [arms.table("In order, by task or by step", "cell", each, HALVES)]
         tables += [arms.table("Over rounds", "cell", rounds, ROUNDS)] if rounds else []
         return Finding({"cells": each}, tables, lines)
 
 
 def degradation_line(name: str, found: Json, errors: int) -> str:
+    if found["degradation"] is None:
+        return f"{name} has too few results to halve: cannot say."
     if errors:
         judged = f"cannot say with {figures.counted(errors, 'errored trial')}"
     elif found["significant"] is None:

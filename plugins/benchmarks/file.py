@@ -103,8 +103,8 @@ def _documents(row: Row, column: str | None, folder: Path | None) -> dict[str, s
     names = filter(None, (str(name).strip() for name in (cell.splitlines() if isinstance(cell, str) else cell)))
     documents = {}
     for name in names:
-        path = folder and os.path.realpath(folder / name)
-        if not (folder and path and Path(path).is_relative_to(folder.resolve()) and os.path.isfile(path)):
+        exists = folder and os.path.isfile(folder / name)  # noqa: PTH113 (Path.is_file raises on a long name)
+        if not (folder and exists and (folder / name).resolve().is_relative_to(folder.resolve())):
             raise InputError(
                 f"{row.where}: {name[:80]!r} is not a file in or below the table's folder. "
                 f"In {column!r}, give one such path on each line, or a map from name to text."
