@@ -27,7 +27,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from runner.errors import InputError, unknown
 from runner.folders import BUNDLED, conf_folders
-from runner.planning.overrides import check_size, checked, forced, unquoted
+from runner.planning.overrides import GROUPS, check_size, checked, forced, unquoted
+from runner.planning.settings import Settings
 from runner.records import Json
 
 ROOT = "liftgate"
@@ -93,6 +94,11 @@ class _Repository(ConfigRepository):
 
     def __deepcopy__(self, memo: object) -> _Repository:
         return copy.copy(self)
+
+    def group_exists(self, config_path: str) -> bool:
+        """A root key stays a plain one although conf/ has a folder of its name, as `analysis` has."""
+        plain = config_path in Settings.__annotations__ and config_path not in GROUPS
+        return not plain and super().group_exists(config_path)
 
     def load_config(self, config_path: str) -> ConfigResult | None:
         self._read[config_path] = self._read.get(config_path) or super().load_config(config_path)
