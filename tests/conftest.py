@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import shutil
+import socket
+import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -146,6 +148,29 @@ def api(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key-for-the-mock")
         yield server
+
+
+@pytest.fixture
+def no_hosts(monkeypatch):
+    """Fails a test whose own process reaches beyond loopback, or starts a program that would."""
+
+    def guard(owner, name, allowed):
+        unguarded = getattr(owner, name)
+
+        def guarded(*args, **settings):
+            if not allowed(*args):
+                pytest.fail(f"{name} was called with {args}")
+            return unguarded(*args, **settings)
+
+        monkeypatch.setattr(owner, name, guarded)
+
+    def stays_here(_, argv, *rest):
+        words = {Path(word).name for word in map(os.fsdecode, argv) if isinstance(argv, list | tuple)}
+        return not words & {"docker", "pip", "uv", "npm", "clone", "fetch", "swebench.harness.run_evaluation"}
+
+    guard(socket, "getaddrinfo", lambda host, *_: host == "127.0.0.1")
+    guard(socket.socket, "connect", lambda _, address: address[0] == "127.0.0.1")
+    guard(subprocess.Popen, "__init__", stays_here)
 
 
 @pytest.fixture
