@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import pkgutil
 import shlex
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -16,12 +15,12 @@ from runner.outputs.terminal import show_line, show_table, warn
 from runner.plugins.gaia import leaderboard, package, signing
 from runner.plugins.gaia.submission import file_in
 
-TRAIN_ROUTER = "runner.plugins.agents.routing.train_command"
-
 
 def main(argv: list[str]) -> int:
     if argv[:1] == ["train-router"]:
-        return int(pkgutil.resolve_name(TRAIN_ROUTER)(argv[1:]))
+        from runner.plugins.agents.routing import train_command
+
+        return train_command(argv[1:])
     arguments = _parser().parse_args(argv)
     return int(arguments.run(arguments))
 

@@ -11,6 +11,7 @@ from runner import CellResult, InputError, Json, Row, Sweep, Table, read_table
 from runner.journal.store import Journal
 from runner.outputs.figures import percent
 from runner.plugins.gaia.benchmark import levels_of
+from runner.plugins.gaia.package import caveats
 from runner.plugins.gaia.source import LEVELS
 from runner.plugins.gaia.tasks import REVISION_TAG
 
@@ -60,7 +61,7 @@ def local_runs() -> list[Entry]:
 
 def gaps(runs: Sequence[Entry], others: Sequence[Entry]) -> list[Json]:
     return [
-        {"run": run.system, "source": run.source, "published": other.system, "gap": run.score - other.score}
+        {"run": run.system, "published": other.system, "gap": run.score - other.score}
         for run in runs
         for other in others
         if (run.split, run.levels, run.n) == (other.split, other.levels, other.n)
@@ -72,10 +73,10 @@ def tables(entries: Sequence[Entry], found: Sequence[Json]) -> list[Table]:
         [e.system, percent(e.score), e.split, e.levels, str(e.n or UNKNOWN), e.scorer, e.source + _quoted(e)]
         for e in entries
     ]
-    differences = [[gap["run"], gap["source"], gap["published"], f"{100 * gap['gap']:+.1f}"] for gap in found]
+    differences = [[gap["run"], gap["published"], f"{100 * gap['gap']:+.1f}"] for gap in found]
     return [
         Table("GAIA", ["system", "score", "split", "levels", "n", "scorer", "source"], scores),
-        Table("Gaps", ["run", "source", "against", "points"], differences),
+        Table("Gaps", ["run", "against", "points"], differences),
         Table("How they differ", ["system", "known differences"], [[e.system, e.differs] for e in entries]),
     ]
 
@@ -118,16 +119,13 @@ def _runs(sweep: Sweep) -> Iterator[tuple[object, Entry]]:
         tasks = frozenset(trial.task_id for trial in cell.trials if trial.status in ("scored", "error"))
         scorer = OFFICIAL if cell.params["scorer"] == "GaiaScorer" else cell.params["scorer"]
         scope = next(iter(tags["split"])), _levels(sorted(tags["level"])), len(tasks)
-        name = f"{cell.name} ({cell.model or cell.agent})"
-        differs = _differences(cell, figures, sweep.summary["notes"])
+        name = f"{cell.name} ({cell.model or cell.agent}, {sweep.id[:6]})"
+        differs = _differences(cell, figures, caveats(sweep))
         entry = Entry(name, figures["pass_rate"], f"sweep {sweep.id}", *scope, scorer, differs, reproduced=True)
-        yield (cell.key, cell.params.get("benchmark.tools"), tasks, scorer), entry
+        yield (cell.key, cell.params.get("benchmark.tools"), *tags[REVISION_TAG], tasks, scorer), entry
 
 
 def _differences(cell: CellResult, figures: Json, notes: Sequence[str]) -> str:
     tools = cell.params.get("benchmark.tools", "none").replace('"', "")
     errors = [f"{figures['errors']} error(s) count as fails."] if figures["errors"] else []
-    caveats = [note for note in notes if not note.startswith(("No verdict", "model=auto"))]
-    return " ".join(
-        [f"Agent {cell.agent}, tools {tools}, {figures['mean_turns']:.1f} turns a task.", *errors, *caveats]
-    )
+    return " ".join([f"Agent {cell.agent}, tools {tools}, {figures['mean_turns']:.1f} turns a task.", *errors, *notes])

@@ -55,6 +55,11 @@ def contents(sweep: Sweep, cell: CellResult, options: Options) -> tuple[dict[str
     return files, metadata
 
 
+def caveats(sweep: Sweep) -> list[str]:
+    """The sweep's notes that bear on one cell's score, such as that its model was scripted."""
+    return [note for note in sweep.summary["notes"] if not note.startswith(("No verdict", "model=auto"))]
+
+
 def write(files: Mapping[str, str], folder: Path, key: Path) -> None:
     """The folder appears whole or not at all, and only its owner can open it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -115,7 +120,7 @@ def _metadata(sweep: Sweep, cell: CellResult, source: Source, work: Work) -> Jso
     costs = [trial.cost_usd for trial in trials]
     errors = [trial.task_id for trial in trials if trial.status == "error"]
     official = cell.params["scorer"] == "GaiaScorer" and any(trial.status == "scored" for trial in trials)
-    notes = list(sweep.summary["notes"])
+    notes = caveats(sweep)
     notes += [f"These trials ended in an error, and have empty answers: {some(errors)}."] if errors else []
     return {
         "sweep": sweep.id,

@@ -34,7 +34,9 @@ class GaiaSmoke:
 
 
 class Smoke:
-    """Every cell must pass three of the five."""
+    """Every cell must pass three of the five. Five tasks can tell no arms apart, so there is no other verdict."""
+
+    traits = Traits(gated=False)
 
     def analyse(self, sweep: Sweep) -> Finding:
         cells = sweep.summary["cells"]

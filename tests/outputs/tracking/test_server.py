@@ -106,6 +106,15 @@ def test_a_private_benchmarks_text_reaches_a_server_only_when_shared(remote, swe
         assert text in held_by(remote)
 
 
+def test_no_text_of_gaias_reaches_a_server(remote, sweep, api, store):
+    from tests.plugins.gaia.invented import MARK, marked_run
+
+    sweep(*marked_run(api), "tracking.enabled=true")
+
+    assert len(store("gaia").traces()) == 8
+    assert MARK.encode() not in held_by(remote)
+
+
 def test_ui_says_what_is_in_its_way(server, cli, template, monkeypatch):
     missing = cli("ui")
     assert (missing.code, "Run a sweep" in missing.text) == (2, True)

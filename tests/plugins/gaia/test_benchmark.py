@@ -189,3 +189,25 @@ def test_a_projection_above_five_dollars_needs_approval(sweep, api, dollars, cal
     result = sweep(*lay_out([row(n) for n in range(10)]), f"model.price={{input:0,output:{price}}}")
 
     assert (result.code, len(api.requests)) == (0 if calls else 2, calls)
+
+
+def test_a_turns_tool_calls_run_at_once_and_return_in_call_order(sweep, api, write):
+    write(
+        "relay.py",
+        "import asyncio\n"
+        "from runner import ToolResult, ToolSpec\n"
+        "second_ran = asyncio.Event()\n"
+        "class Relay:\n"
+        "    spec, writes = ToolSpec('relay', 'Waits.', {'type': 'object'}), False\n"
+        "    async def run(self, arguments, ctx):\n"
+        "        if arguments['name'] == 'first':\n"
+        "            await asyncio.wait_for(second_ran.wait(), 30)\n"
+        "        second_ran.set()\n"
+        "        return ToolResult(arguments['name'])\n",
+    )
+    api.script([tool_use("relay", name="first"), tool_use("relay", name="second"), tool_use("relay")], "Done.")
+
+    sweep(*lay_out([row(1)]), "benchmark.tools=[{_target_:relay.Relay}]")
+
+    results = [(text_of([block]), block["is_error"]) for block in api.requests[-1]["messages"][-1]["content"]]
+    assert results == [("first", False), ("second", False), ("KeyError: 'name'", True)]
