@@ -129,4 +129,4 @@ def pdf(data: bytes) -> Parts:
             yield text
         else:  # a scan
             yield "[This page has no text.]"
-            yield from (image.data for image in page.images)
+            yield from (image.data for image in page.images if image.data)

@@ -71,8 +71,9 @@ def _by_tier(counts: Counter[str]) -> dict[str, int]:
 
 def _worded(report: Json) -> str:
     labelled, routed = (", ".join(f"{n} {tier}" for tier, n in report[key].items()) for key in ("labels", "routed"))
+    trials, tasks = (runner.figures.counted(report[f"{noun}s"], noun) for noun in ("trial", "task"))
     return (
-        f"Trained on {report['trials']} trials of {report['cell']} in sweep {report['sweep']}: {labelled}.\n"
-        f"Its {report['tasks']} tasks, each routed by weights that have not seen it: {routed}.\n"
+        f"Trained on {trials} of {report['cell']} in sweep {report['sweep']}: {labelled}.\n"
+        f"Its {tasks}, each routed by weights that have not seen it: {routed}.\n"
         f"Wrote {report['weights']}. Use it with agent=route agent.weights={report['weights']}"
     )

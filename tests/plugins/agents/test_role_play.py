@@ -98,3 +98,12 @@ def test_the_solvers_files_last_from_round_to_round(sweep, api, write):
 
     assert sweep("benchmark=folder", "benchmark.path=tasks", "agent=role_play").trials[0]["passed"]
     assert "final_answer" not in text_of(api.requests[-1]["messages"])
+
+
+def test_each_of_a_tasks_steps_gets_its_own_rounds_and_output(sweep, api):
+    play(api, ["Do it.", "TASK_DONE"] * 2, lambda body: "Did it.")
+
+    sweep("benchmark=counting", "benchmark.length=2", "limit=1", "agent=role_play")
+
+    trial, attempt = stored()
+    assert (trial.metrics["rounds"], ["7000" in step for step in attempt.answer.steps]) == (2, [True, True])
