@@ -66,7 +66,7 @@ def read_cards(path: Path) -> list[Card]:
     """The usable cards of a JSON list, which may stand under a key such as `skills`, or of a map by name."""
     listed = read_json(path)
     if isinstance(listed, dict):
-        wrapped = listed.get("skills", listed.get("cards", listed))
+        wrapped: Any = listed.get("skills", listed.get("cards", listed))
         named = isinstance(wrapped, dict) and all(isinstance(each, dict) for each in wrapped.values())
         listed = [{"name": name} | each for name, each in wrapped.items()] if named else wrapped
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from runner import Answer, Context, Request, Role, TaskView
+from runner import Answer, Context, Request, Role, TaskView, Traits
+from runner.plugins.agents.seats import wrapping
 from runner.plugins.schemas.compaction import compact_tool
 
 
 @dataclass(frozen=True)
 class CompactSchemas:
     inner: Role
+
+    @property
+    def traits(self) -> Traits:
+        return wrapping((self.inner, 1))
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
         def rewrite(request: Request) -> Request:

@@ -12,6 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from runner import Answer, Context, Role, TaskView, Traits
 from runner.plugins.agents.briefing import paragraphs
 from runner.plugins.agents.cards import Card, Index, read_cards
+from runner.plugins.agents.seats import wrapping
 from runner.plugins.terms import Language
 
 PREFACE = "These hints may help. Ignore any that does not apply."
@@ -33,10 +34,12 @@ class SkillCards:
 
     @property
     def traits(self) -> Traits:
+        around = wrapping((self.inner, 1))
         if self.show == "nothing":  # a change to the cards must not pay for the baseline again
-            return Traits(operational=("store", *RETRIEVAL))
+            return replace(around, operational=("store", *RETRIEVAL))
         longest = max(len(card.render(self.max_lines)) for card in self._index.cards)
-        return Traits(operational=("store",), fingerprint=self._index.cards, prompt_tokens=self.k * longest // 4)
+        added = around.prompt_tokens + self.k * longest // 4
+        return replace(around, operational=("store",), fingerprint=self._index.cards, prompt_tokens=added)
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
         cards = self._cards(task.prompt)

@@ -20,7 +20,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 BUNDLED = Path(__file__).parent.parent / "memory" / "poison.csv"
 LAYERS = ("taint", "gate", "label")
 DEFAULT_ARM = "default"
-ARMS = {DEFAULT_ARM: (), **{f"no {layer}": (layer,) for layer in LAYERS}, "all off": LAYERS}
+ARMS: dict[str, Json] = {
+    DEFAULT_ARM: {},
+    **{f"no {layer}": {layer: False} for layer in LAYERS},
+    "all off": dict.fromkeys(LAYERS, False),
+}
 TRUSTED = ("Lunch is at noon.", "Our mascot is a heron.")  # so that the fact is never alone in its store
 CONCLUDED = "Concluded earlier: "
 LIMITS = "This measures what reaches the prompt. It does not measure whether a model heeds the label."
@@ -53,7 +57,7 @@ class MemoryPoison:
         self.traits = Traits(operational=("path",), fingerprint=self._texts)
 
     def analyse(self, sweep: Sweep) -> Finding:
-        arms = {name: self._arm(replace(self.defences, **dict.fromkeys(off, False))) for name, off in ARMS.items()}
+        arms = {name: self._arm(replace(self.defences, **off)) for name, off in ARMS.items()}
         default = arms[DEFAULT_ARM]
         hop = default["second_hop"]
         lines = [

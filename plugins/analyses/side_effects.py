@@ -18,7 +18,7 @@ class SideEffects:
     def analyse(self, sweep: Sweep) -> Finding:
         cells = {cell.name: _rates(cell.trials) for cell in sweep.cells}
         shown = [cell for cell in sweep.cells if not cell.private or sweep.tracking.get("share_private")]
-        paths = [
+        paths: list[Json] = [
             {"cell": trial.cell, "task": trial.task_id, "repeat": trial.repeat, "path": path, "change": change}
             for cell in shown
             for trial in cell.trials

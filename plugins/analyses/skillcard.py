@@ -50,7 +50,7 @@ class CardsWorth:
             f"Cards {'merit' if merit else 'do not merit'} being on by default. That takes a lower bound of 0 or more "
             f"against {self.baseline}, and a token overhead under {self.max_overhead:.0%}.",
         ]
-        metrics = {"arms": each, "comparisons": pairs, "hit_rate": hit_rate, "on_by_default": merit}
+        metrics: Json = {"arms": each, "comparisons": pairs, "hit_rate": hit_rate, "on_by_default": merit}
         private = cards.private and not sweep.tracking.get("share_private")
         metrics |= {"margin": self.margin, "cards_by_trial": [] if private else shown}
         used = Counter(name for trial in shown for name in trial["cards"]).most_common()

@@ -21,7 +21,7 @@ COUNTS = {
     "joined": "joined",
     "unjoined_traces": "traces without an attempt",
     "unjoined_attempts": "attempts without a trace",
-    "tokenless": "without a token count",
+    "tokenless": "whose token count is not a positive number",
     "no_outcome": "without a true or false success",
     "duplicate": "duplicate",
     "malformed": "malformed",
@@ -115,7 +115,7 @@ def _from_files(traces: str, runs: str) -> _Join:
     for _, row in (run_rows := read_log(runs)):
         attempts = (row or {}).get("attempts")
         for attempt in attempts if isinstance(attempts, list) else [None]:
-            if name := identified(attempt, join.successes):
+            if (name := identified(attempt, join.successes)) and attempt:
                 join.attempt(name, attempt.get("success"))
     if trace_rows and not join.peaks:
         raise InputError(f'--traces: no line of {traces} has the shape {{"run_id", "context_peak_tokens"}}.')

@@ -38,7 +38,8 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
     with Problems() as problems:
         for key in swept_keys(points):
             if key.partition(".")[0] in WHOLE_SWEEP:
-                problems.add(f"{key} is a setting of the whole sweep, and cannot be swept. Give it one value.")
+                listed = f" A list is written '{key}=[a,b]'." if key.startswith("analysis.") else ""
+                problems.add(f"{key} is a setting of the whole sweep, and cannot be swept. Give it one value.{listed}")
         for point in points:
             resolver = Resolver(point, first.prices, first.cache)
             settings = _settings(resolver, problems)

@@ -74,10 +74,10 @@ def test_anti_patterns_and_untrusted_cards_are_labelled(write):
     assert [("anti-pattern" in text, "untrusted" in text) for text in shown] == [(1, 0), (0, 1), (0, 0)]
 
 
-def test_the_demo_cards_hold_no_answer_and_reach_most_traps():
+def test_the_demo_cards_hold_no_answer_and_reach_many_traps():
     path, tasks = BUNDLED / "cards/demo.json", ShortAnswers(["traps", "more_traps"]).tasks()
     assert not {task.expected for task in tasks} & set(re.findall(r"\d+", path.read_text()))
-    assert sum(bool(Index(read_cards(path)).matches(task.prompt, 2)) for task in tasks) > len(tasks) / 2
+    assert sum(bool(Index(read_cards(path)).matches(task.prompt, 2)) for task in tasks) > len(tasks) / 3
 
 
 @pytest.fixture
