@@ -14,7 +14,8 @@ from runner.planning.skills import locate, read_skill
 
 TEMPLATES = BUNDLED / "templates"
 SKILL, TASKS = "skills/my-skill", "tasks.csv"  # as the templates name them
-IGNORE, WORKFLOW = ".gitignore", ".github/workflows/liftgate.yml"
+ARM, IGNORE, WORKFLOW = "conf/arm/my_skill.yaml", ".gitignore", ".github/workflows/liftgate.yml"
+DIFFERS = ", which differs from what init would write"
 NEXT = """
 Compare the skill with having none:
 
@@ -42,15 +43,19 @@ def main(argv: list[str]) -> int:
     files = {
         **({} if args.skill else {f"{SKILL}/SKILL.md": _filled("project/SKILL.md")}),
         **({} if args.tasks else {TASKS: _filled("project/tasks.csv")}),
-        "conf/arm/my_skill.yaml": _filled("project/arm.yaml", ("skill", SKILL, skill)),
+        ARM: _filled("project/arm.yaml", ("skill", SKILL, skill)),
         IGNORE: _filled("project/gitignore"),
         WORKFLOW: _filled(
             "liftgate.yml", ("SKILL", SKILL, skill), ("TASKS", TASKS, tasks), ("BENCHMARK", "file", benchmark)
         ),
     }
-    for name, text in files.items():
-        print(_write(folder / name, text))
-    print(NEXT.format(commands=_commands(folder, benchmark, tasks)))
+    done = {name: _write(folder / name, text) for name, text in files.items()}
+    # An arm that was there before may name another skill, such as the example.
+    stale = args.skill and done[ARM].endswith(DIFFERS)
+    arms = f"arm=skill,vanilla {_override('skill', skill)}" if stale else "arm=my_skill,vanilla"
+    commands = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    commands += [f"liftgate -m {arms} \\", f"  benchmark={benchmark} {_override('benchmark.path', tasks)} out=report"]
+    print(*done.values(), NEXT.format(commands="\n".join(f"  {line}" for line in commands)), sep="\n")
     return 0
 
 
@@ -91,15 +96,14 @@ def _write(path: Path, text: str) -> str:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror} ({error.filename}). Choose another folder.") from None
     if path.name != IGNORE:
-        return f"kept  {path}" + ("" if own == text else ", which differs from what init would write")
+        return f"kept  {path}" + ("" if own == text else DIFFERS)
     lacking = [line for line in text.splitlines() if not line.startswith("#") and line not in own.split()]
     return f"kept  {path}" + (f"; add these lines to it: {' '.join(lacking)}" if lacking else "")
 
 
-def _commands(folder: Path, benchmark: str, tasks: str) -> str:
-    # Hydra would take a comma or a bracket in the name for its own syntax.
-    path = tasks if shlex.quote(tasks) == tasks and "," not in tasks else "'" + tasks.replace("'", "\\'") + "'"
-    setting = f"benchmark.path={path}"
-    quoted = setting if path == tasks else shlex.quote(setting) if set(path) & set('"$`\\!') else f'"{setting}"'
-    sweep = f"  liftgate -m arm=my_skill,vanilla benchmark={benchmark} \\\n    {quoted} out=report"
-    return sweep if folder.resolve() == Path.cwd() else f"  cd {shlex.quote(str(folder))}\n{sweep}"
+def _override(key: str, path: str) -> str:
+    """Quoted for Hydra, to which a comma or a bracket is syntax, and then for the shell."""
+    if shlex.quote(path) == path and "," not in path:
+        return f"{key}={path}"
+    setting = "{}='{}'".format(key, path.replace("'", "\\'"))
+    return shlex.quote(setting) if set(path) & set('"$`\\!') else f'"{setting}"'

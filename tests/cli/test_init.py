@@ -71,6 +71,15 @@ def test_a_users_own_skill_and_tasks_take_the_place_of_the_examples(cli, write, 
     assert [(cell["name"], cell["trials"]) for cell in preview["cells"]] == [("my_skill", 1), ("vanilla", 1)]
 
 
+def test_after_the_example_the_next_command_uses_the_users_skill(cli, api, write):
+    cli("init")
+    write("Jo's skill.md", "Route by the moon.")
+
+    cli(*next_sweep(cli("init", "--skill", "Jo's skill.md").out), "tracking.enabled=false", "limit=1")
+
+    assert sorted("the moon" in str(body["system"]) for body in api.requests) == [False, True]
+
+
 @pytest.mark.parametrize("args", [["--skill", "missing"], ["--tasks", "missing"], ["a-file/missing"]])
 def test_a_wrong_path_is_named_and_nothing_is_written(cli, write, args):
     write("a-file", "")
