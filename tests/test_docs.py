@@ -36,7 +36,14 @@ done
 """
 # Beyond exit codes: what a page says that its examples do.
 SHOWS = {
-    "docs/extending.md": [r"oracle +5/5", r"idle +0/5", r"vanilla +3/3", "Slowest", "with_tool miles-1 "],
+    "docs/extending.md": [
+        r"oracle +5/5",
+        r"idle +0/5",
+        r"vanilla +3/3",
+        "BLOCK rounder",
+        "Slowest",
+        "with_tool miles-1 ",
+    ],
     "docs/quickstart.md": [r"(PROMOTE|BLOCK) my_skill against vanilla", "skill-adding against skill-before"],
 }
 
@@ -101,6 +108,14 @@ def test_a_pages_examples_run(page, api, cli, write, no_hosts, monkeypatch, caps
             exec(compile(text, page, "exec"), {})
 
     assert [pattern for pattern in SHOWS.get(page, ()) if not re.search(pattern, printed)] == []
+
+
+@pytest.mark.parametrize(
+    "script", ["liftgate show --no-such-flag\ntrue", "python -m runner nonsense | cat", "pip list"]
+)
+def test_an_example_that_fails_is_noticed(script, cli, folder):
+    with pytest.raises(AssertionError, match=r"error: |not run: REASON"):
+        run_shell(script, cli, folder / "call")
 
 
 @pytest.mark.parametrize("page", PAGES)

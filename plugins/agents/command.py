@@ -99,7 +99,7 @@ class Program:
             printed = _Printed(reply=output) if limit else _read(output)
         finally:  # a program that failed or was stopped may have spent money too
             model = printed.model or request["model"] or "command"
-            usage = printed.usage and Usage(*printed.usage.model_dump().values())
+            usage = Usage(*printed.usage.model_dump().values()) if printed.usage else None
             outside.charge(Charge(model, usage, reported_usd=printed.cost_usd))
         outside.log(
             Event("assistant", printed.reply, name=model, usage=usage, started=began, seconds=time.time() - began)

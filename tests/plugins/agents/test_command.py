@@ -183,3 +183,11 @@ def test_a_program_that_can_never_work_stops_the_sweep(shell, command, said):
 
     assert result.code == 2
     assert said in result.text
+
+
+def test_it_can_take_a_role_in_another_agent(sweep, sums, write):
+    write("program.sh", "echo FINAL_ANSWER: 7000")
+
+    (trial,) = sweep(*sums(1), "agent=vote", "agent.voter={use:command,command:sh program.sh}").trials
+
+    assert (trial["passed"], trial["turns"]) == (True, 3)
