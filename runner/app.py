@@ -66,9 +66,9 @@ def run(plan: Plan) -> Json:
         budget = approved_budget(plan, ahead["projected_usd"])
 
         started = time.time()
+        grid.begin()
         meter = Meter(journal.work, grid.sweep_id, plan.prices, budget, plan.concurrency)
         journal.begin(meter.sweep, started, plan.command)
-        grid.begin()
         totals, stored = ({cell["name"]: cell[key] for cell in ahead["cells"]} for key in ("trials", "stored"))
         outcome = run_to_end(run_grid(grid, meter, lambda: progress.live(totals, stored)), partial(_interrupt, meter))
 

@@ -19,9 +19,12 @@ class Grid:
         self.plan, self._work = plan, work
         self.cells = {cell.name: cell for cell in plan.cells}
         self._digests: dict[int, tuple[str, str]] = {}
-        places = {slot: self._place(slot) for slot in self._interleaved()}
-        fresh = work.fresh_generation(list(places.values()), start=False) if plan.fresh else None
-        self.keys = {slot: f"{place}.{fresh or work.newest(place)}" for slot, place in places.items()}
+        self._assign({slot: self._place(slot) for slot in self._interleaved()}, start=False)
+
+    def _assign(self, places: dict[Slot, str], *, start: bool) -> None:
+        work = self._work
+        self._fresh = work.fresh_generation(list(places.values()), start=start) if self.plan.fresh else None
+        self.keys = {slot: f"{place}.{self._fresh or work.newest(place)}" for slot, place in places.items()}
         self.stored = {slot for slot, key in self.keys.items() if work.has_attempt(key)}
 
     @property
@@ -54,8 +57,15 @@ class Grid:
         return [slot for slot, score in scores if not (score and score.final)]
 
     def begin(self) -> None:
+        """Another sweep may have opened a generation since this grid was made, so the keys are final only now."""
         if self.plan.fresh:
-            self._work.fresh_generation(self._places(), start=True)
+            self._assign(dict(zip(self.keys, self._places(), strict=True)), start=True)
+
+    def adopt(self) -> None:
+        """Later runs use a fresh generation once it has a result. One that a wrong key cut short hides nothing."""
+        if self._fresh:
+            self._work.make_newest(self._places(), self._fresh)
+            self._fresh = None
 
     def finish(self) -> None:
         self._work.finish_generation(self._places())

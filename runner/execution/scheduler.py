@@ -74,6 +74,7 @@ class Scheduler:
             slots.give(job.attempt_key)
         if trial.status != "error":
             self._crashes = None
+            self.tally.grid.adopt()
         self.policy.record(trial)
         self.progress(trial, self.meter.budget.spent)
 

@@ -90,8 +90,11 @@ class Work:
             generation: int = unfinished or self.db.value("SELECT coalesce(max(id), 0) + 1 FROM generations")
             if start:
                 self.db.run("INSERT OR IGNORE INTO generations (id, slots) VALUES (?, ?)", generation, name)
-                self.db.run_many("REPLACE INTO newest VALUES (?, ?)", ((slot, generation) for slot in slots))
         return generation
+
+    def make_newest(self, slots: Sequence[str], generation: int) -> None:
+        with self.db.transaction():
+            self.db.run_many("REPLACE INTO newest VALUES (?, ?)", ((slot, generation) for slot in slots))
 
     def finish_generation(self, slots: Sequence[str]) -> None:
         self.db.run("UPDATE generations SET finished = 1 WHERE slots = ?", digest(sorted(set(slots))))

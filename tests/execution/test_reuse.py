@@ -86,3 +86,21 @@ def test_prices_are_applied_to_stored_tokens(calls, api, sums):
 
     assert calls(*sums(1), "model.price={input:1000000,output:0}") == 0
     assert calls.last.summary["cells"][0]["cost_usd"] == cell["input_tokens"]
+
+
+def test_a_fresh_run_that_got_no_answer_hides_no_stored_attempt(calls, sweep, api, sums):
+    calls(*sums(2))
+    api.respond = lambda body: 401
+
+    assert sweep(*sums(2), "fresh=true").code == 2
+    assert calls(*sums(2)) == 0
+
+
+def test_a_fresh_run_is_reused_although_another_started_while_it_asked_for_a_budget(calls, sums, monkeypatch):
+    def another_starts(plan, projected):
+        monkeypatch.setattr("runner.app.approved_budget", lambda *_: None)
+        calls(*sums(2), "fresh=true", "effort=low")
+
+    monkeypatch.setattr("runner.app.approved_budget", another_starts)
+
+    assert [calls(*sums(2), "fresh=true"), calls(*sums(2))] == [4, 0]
