@@ -53,8 +53,9 @@ class LimitReached(Exception):
 def unknown(what: str, given: object, known: Iterable[str]) -> str:
     """A message for a name that does not exist, with the nearest one that does."""
     names = sorted(known)
-    near = difflib.get_close_matches(str(given), names, n=1, cutoff=0.5)
-    hint = f" Did you mean '{near[0]}'?" if near else ""
+    folded = {name.lower(): name for name in names}
+    near = difflib.get_close_matches(str(given).lower(), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean '{folded[near[0]]}'?" if near else ""
     return f"Unknown {what} '{given}'.{hint} Known: {some(names, 30) or 'none'}."
 
 

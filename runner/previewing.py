@@ -21,7 +21,8 @@ HISTORY = 200  # stored attempts that a cell's mean cost is taken from
 
 def preview(grid: Grid, work: Work) -> Json:
     plan = grid.plan
-    cells = [_cell(cell, grid, work) for cell in plan.cells]
+    counted: set[str] = set()
+    cells = [_cell(cell, grid, work, counted) for cell in plan.cells]
     chances: Json = {"lines": [], "warning": None}
     if plan.pairs and traits_of(plan.analysis).gated and (plan.dry_run or plan.rule.enforce):
         tasks = grid.cells[plan.pairs[0].candidate].suite.tasks.values()
@@ -55,21 +56,22 @@ def approved_budget(plan: Plan, projected: float | None) -> float | None:
     return cap
 
 
-def _cell(cell: Cell, grid: Grid, work: Work) -> Json:
+def _cell(cell: Cell, grid: Grid, work: Work, counted: set[str]) -> Json:
+    """`counted` has the attempts and scores in earlier cells' projections: what cells share is paid for once."""
     slots, prices = grid.slots(cell), grid.plan.prices
     to_run = [slot for slot in slots if slot not in grid.stored]
     stored = islice((grid.keys[slot] for slot in slots if slot in grid.stored), HISTORY if to_run else 0)
     costs = (total_cost(charge.cost(prices) for charge in work.charges(key)) for key in stored)
     history = [cost for cost in costs if cost is not None]
-    to_score = grid.unscored(cell) if cell.judges else []
-    earlier = grid.plan.cells[: list(grid.cells).index(cell.name)]
-    shared = any(each.arm.key == cell.arm.key and each.suite is cell.suite for each in earlier)
-    projected = project(cell, [*map(grid.task, to_run)], [*map(grid.task, to_score)], history, prices)
+    attempts = {grid.keys[slot]: slot for slot in to_run}
+    scores = {grid.job(slot).score_key: slot for slot in (grid.unscored(cell) if cell.judges else ())}
+    to_pay, to_judge = ([grid.task(each[key]) for key in each if key not in counted] for each in (attempts, scores))
+    counted.update(attempts, scores)
     return {
         "name": cell.name,
         **{key: cell.params.get(key) for key in ("arm", "agent", "model", "effort")},
         "trials": len(slots),
         "stored": len(slots) - len(to_run),
         "to_run": len(to_run),
-        "projected_usd": 0.0 if shared else projected,
+        "projected_usd": project(cell, to_pay, to_judge, history, prices),
     }

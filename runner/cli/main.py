@@ -96,7 +96,10 @@ def _sweep(argv: list[str]) -> int:
     parser.add_argument("-p", "--package")
     parser.add_argument("--resolve", action="store_true")
     parser.add_argument("--version", action="store_true")
-    args = parser.parse_intermixed_args(argv)
+    args, flags = parser.parse_known_intermixed_args(argv)
+    if flags:
+        example = flags[0].lstrip("-").partition("=")[0].replace("-", "_")
+        raise InputError(f"There is no flag {flags[0]}. A sweep's settings are written as {example}=VALUE; see --help.")
     if args.version:
         from importlib.metadata import version
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import logging
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,9 +26,9 @@ from hydra.version import setbase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from runner.errors import InputError, unknown
+from runner.errors import InputError
 from runner.folders import BUNDLED, conf_folders
-from runner.planning.overrides import GROUPS, check_size, checked, forced, unquoted
+from runner.planning.overrides import GROUPS, check_size, checked, forced, unknown_option, unquoted
 from runner.planning.settings import Settings
 from runner.records import Json
 
@@ -64,12 +65,24 @@ def describe(
     overrides: Sequence[str], *, cfg: str | None, info: str | None, package: str | None, resolve: bool
 ) -> None:
     """Hydra's own `--cfg` and `--info`."""
-    with _hydra() as hydra:
+    with _hydra() as hydra, _own_logging():
         ready = checked(overrides, hydra.config_loader, multirun=True)
         if cfg:
             hydra.show_cfg(ROOT, ready, cfg, package, resolve)
         else:
             hydra.show_info(info or "all", ROOT, ready, RunMode.MULTIRUN)
+
+
+@contextmanager
+def _own_logging() -> Iterator[None]:
+    """Hydra prints `--info` through the root logger, and would leave that at DEBUG."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        root.setLevel(level)
+        root.handlers[:] = handlers
 
 
 @contextmanager
@@ -144,7 +157,7 @@ def _option(hydra: Hydra, root: DictConfig, group: str, name: str) -> Json:
     with _explained(f"conf/{group}/{name}.yaml: "):
         found = loader.repository.load_config(f"{group}/{name}.yaml")
         if found is None:
-            raise InputError(unknown(group.rpartition("/")[2], name, loader.get_group_options(group)))
+            raise InputError(unknown_option(group, name, loader.get_group_options(group)))
         node = found.config
         if found.defaults_list:
             whole = loader.load_configuration(f"{group}/{name}", [], RunMode.RUN, from_shell=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -12,6 +13,7 @@ from hydra.core.override_parser.types import Override, RangeSweep
 from hydra.errors import HydraException
 
 from runner.errors import InputError, unknown
+from runner.folders import in_conf
 
 MOST_CELLS = 1000
 GROUPS = (
@@ -48,7 +50,7 @@ def checked(overrides: Sequence[str], loader: ConfigLoader, *, multirun: bool) -
         raise InputError(f"{sweeps[0].key_or_group} has several values. Add -m to sweep over them, or quote the value.")
     check_size(math.prod(map(_size, sweeps)))
     problems = [
-        unknown(each.key_or_group, option, known)
+        unknown_option(each.key_or_group, unquoted(option), known)
         for each in parsed
         if each.key_or_group in GROUPS and (known := loader.get_group_options(each.key_or_group))
         for option in (each.sweep_string_iterator() if each in sweeps else [each.get_value_element_as_str()])
@@ -57,6 +59,18 @@ def checked(overrides: Sequence[str], loader: ConfigLoader, *, multirun: bool) -
     if problems:
         raise InputError("\n".join(problems))
     return [str(each.input_line) for each in parsed]
+
+
+def unknown_option(group: str, name: str, known: Sequence[str]) -> str:
+    """With the fix, where the name is something else that people give in an option's place."""
+    if misnamed := in_conf(f"{group}/{name}.yml"):
+        return f"{misnamed} is not read: its name must end in .yaml."
+    if group == "model" and re.search(r"[-/:].*\d", name):
+        return f"'{name}' is a model's id, not an option. Write model.name={name}, or in a file {{use: auto, name: …}}."
+    if group == "benchmark" and Path(name).exists():
+        kind = "folder" if Path(name).is_dir() else "file"
+        return f"'{name}' is a path, not an option. Write benchmark={kind} benchmark.path={name}."
+    return unknown(group.rpartition("/")[2], name, known)
 
 
 def check_size(cells: int) -> None:
@@ -81,6 +95,8 @@ def _parse(parser: OverridesParser, override: str) -> Override:
         raise InputError(f"'{override}' is neither a command nor a KEY=VALUE override. See --help.")
     if key == "++tasks" and value != "null":  # ids are text: Hydra would read 007 as 7
         value = re.sub(r"'[^']*'|\"[^\"]*\"|[^\[\],\s][^\[\],]*", lambda found: _quoted(found[0].strip()), value)
+    if key in GROUPS:  # so are the names of options, such as an arm called 2
+        value = ",".join(_quoted(each) if re.fullmatch(r"[\d.]+", each) else each for each in value.split(","))
     # The shell has eaten the quotes round a name with brackets or accents, which Hydra's grammar needs.
     for candidate in (value, *([] if value.startswith(("[", "{")) else [",".join(map(_quoted, value.split(",")))])):
         try:

@@ -42,13 +42,18 @@ def lay_out(points: Sequence[Point], drafts: Sequence[Draft], baseline: Any, *, 
     notes = [*_overridden(points, drafts), *_shared(list(cells.values()), len(points))]
 
     wanted = _baseline(baseline)
+    own = next((draft.pinned for draft in drafts if draft.resolved["arm"] == wanted.get("arm")), {})
+    wanted = {key: value for key, value in wanted.items() if own.get(key) != value}  # naming the arm says as much
     places = [{key: _value(point, key) for key in (*swept, *wanted)} for point in points]
     index = {tuple(place.values()): name_of[i] for i, place in enumerate(places)}
-    found = ((index.get(tuple((place | wanted).values())), name_of[i]) for i, place in enumerate(places))
+    # An arm that sets a swept key itself is compared at that value only, where the grid has it.
+    offered = {item for place in places for item in place.items()}
+    owns = [dict(draft.pinned.items() & offered) for draft in drafts]
+    found = ((index.get(tuple((place | owns[i] | wanted).values())), name_of[i]) for i, place in enumerate(places))
     pairs = list(dict.fromkeys(Pair(base, name) for base, name in found if base and base != name))
     if problem := _unusable(pairs, cells, wanted, has_baseline=any(place | wanted == place for place in places)):
         if enforce or (baseline is not None and not any(place | wanted == place for place in places)):
-            raise InputError(problem)
+            raise InputError(problem + _other_key(wanted, places))
         pairs = []
         notes += [f"No verdict. {problem}"]
     return Layout(list(cells.values()), pairs, notes)
@@ -89,6 +94,12 @@ def _unusable(pairs: list[Pair], cells: dict[str, Cell], wanted: dict[str, str],
         if not any(task.split == "tuned" for task in base.values()):
             return "Every selected task is in the holdout. Select more tasks, or set holdout=0."
     return None
+
+
+def _other_key(wanted: dict[str, str], places: Sequence[dict[str, str]]) -> str:
+    """A bare name is an arm's, but people also give the value of another swept key."""
+    keys = [key for place in places for key, value in place.items() if key != "arm" and wanted == {"arm": value}]
+    return f" Did you mean 'baseline={{{keys[0]}:{wanted['arm']}}}'?" if keys else ""
 
 
 def _answers(tasks: Mapping[str, Any]) -> dict[str, Any]:

@@ -91,8 +91,9 @@ class Resolver:
         if isinstance(top, dict) and "use" in settings:
             choice = self.point.choices.get(group)
             if self.judging and choice:  # a judge shares the way to the provider, but never the arm's model
-                own = self.point.option(group, choice).items()
-                top = {key: each for key, each in top.items() if key != "name"} | {k: v for k, v in own if k == "name"}
+                own = self.point.option(group, choice)
+                arms = ("name", "price") if top.get("name") != own.get("name") else ()
+                top = {k: v for k, v in top.items() if k not in arms} | {k: v for k, v in own.items() if k in arms}
             if settings["use"] == choice or ("choose" in top and settings["use"] == self._side(top)):
                 del settings["use"]
                 settings = _merged(top, settings)
@@ -154,7 +155,8 @@ class Resolver:
             return self.plugin(GROUPS[kind], value, where)
         if kind is Role:
             given = {"model": value} if isinstance(value, str) else value
-            given = {"agent": given} if isinstance(given, dict) and "use" in given else given
+            if isinstance(given, dict) and "use" in given:  # an `agent` beside it is the file's, which Hydra merged in
+                given = {"agent": {key: each for key, each in given.items() if key != "agent"}}
             role = self.construct(Role, {"agent": INNER_AGENT} | given if isinstance(given, dict) else given, where)
             return dataclasses.replace(role, parts=(role.value, *role.parts))
         if dataclasses.is_dataclass(kind):
@@ -250,6 +252,8 @@ def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
 
 
 def _validated(annotation: Any, value: Any, where: str) -> Any:
+    if type(value) is int and annotation in (Path, Path | None):  # a folder named after a build's number
+        value = str(value)
     try:
         checked = _adapter(annotation).validate_python(value)
     except pydantic.ValidationError as error:
@@ -257,7 +261,9 @@ def _validated(annotation: Any, value: Any, where: str) -> Any:
             if typing.get_origin(kind) is typing.Literal:
                 raise InputError(unknown(where, value, map(str, typing.get_args(kind)))) from error
         cause = error.errors()[0]["msg"].replace("Input should", "it should")
-        raise InputError(f"{where}={value} is not valid: {cause}.") from error
+        meant_null = str(value).lower() in ("", "none") and types.NoneType in typing.get_args(annotation)
+        hint = f" For none, write {where}=null." if meant_null else ""
+        raise InputError(f"{where}={value} is not valid: {cause}.{hint}") from error
     if isinstance(checked, Path) and str(checked).startswith("conf:"):
         return in_conf(str(checked).removeprefix("conf:")) or checked
     return checked.expanduser() if isinstance(checked, Path) else checked

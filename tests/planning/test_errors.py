@@ -25,6 +25,12 @@ import pytest
         (["tasks=[a"], "Cannot read the override"),
         (["out=sums.csv/x"], "is not a writable folder"),
         (["hydra/launcher=basic"], "hydra/launcher cannot be changed"),
+        (["effort=LOW"], "Did you mean 'low'?"),
+        (["model=claude-opus-5-5"], "Write model.name=claude-opus-5-5"),
+        (["benchmark=sums.csv"], "Write benchmark=file benchmark.path=sums.csv"),
+        (["budget=none"], "write budget=null"),
+        (["--dry-run"], "dry_run=VALUE"),
+        (["effort=low,high", "baseline=low"], "Did you mean 'baseline={effort:low}'?"),
         (["effort"], "neither a command nor a KEY=VALUE override"),
     ],
 )
@@ -78,3 +84,9 @@ def test_a_mistyped_command_gets_a_suggestion(cli):
     result = cli("histroy")
 
     assert (result.code, "Did you mean 'history'?" in result.err) == (2, True)
+
+
+def test_an_arm_saved_as_yml_is_pointed_out(cli, write):
+    write("conf/arm/mine.yml", "effort: low")
+
+    assert "mine.yml is not read: its name must end in .yaml" in cli("arm=mine").err

@@ -1,7 +1,10 @@
+import logging
 import random
 
 import pytest
 import yaml
+
+import runner
 
 FREE = "model=scripted"
 
@@ -103,6 +106,7 @@ def test_cfg_and_info_work_as_in_any_hydra_program(cli):
 
     assert (config["effort"], config["arm"]["prompt"]) == ("low", "add")
     assert "arm/add" in cli("arm=add", "--info", "defaults").out
+    assert not logging.getLogger().isEnabledFor(logging.DEBUG)
 
 
 def test_no_secret_in_an_override_is_stored(sweep, api, sums, folder, monkeypatch):
@@ -110,3 +114,39 @@ def test_no_secret_in_an_override_is_stored(sweep, api, sums, folder, monkeypatc
 
     assert sweep(*sums(1), "model.key_command=[echo,sk-canary]").code == 0
     assert not [path for path in folder.rglob("*") if path.is_file() and b"sk-canary" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("own", "overrides", "expected"),
+    [
+        ("low", [], [("vanilla-low", "mine-low")]),
+        ("max", [], [("vanilla-low", "mine-max"), ("vanilla-high", "mine-max")]),
+        ("max", ["baseline={arm:mine,effort:max}"], [("mine-max", "vanilla-low"), ("mine-max", "vanilla-high")]),
+    ],
+)
+def test_an_arm_that_sets_a_swept_key_is_paired_by_its_own_value(sweep, sums, write, own, overrides, expected):
+    write("conf/arm/mine.yaml", f"effort: {own}")
+
+    assert pairs(sweep(FREE, *sums(1), "arm=mine,vanilla", "effort=low,high", *overrides)) == expected
+
+
+def test_an_arm_or_a_folder_may_be_named_by_a_number(cli, sums, write, folder):
+    write("conf/arm/1.10.yaml", "effort: low")
+
+    result = cli("-m", FREE, *sums(1), "arm=1.10,vanilla", "out=2026", "tracking.enabled=false")
+
+    assert result.code == 0, result.err
+    assert '"candidate": "1.10"' in (folder / "2026/summary.json").read_text()
+
+
+def test_attempts_that_cells_share_are_projected_once_and_the_others_in_full(sums):
+    def projected(repeats):
+        return runner.sweep([*sums(2), "model=sonnet", f"repeats={repeats}", "dry_run=true"])["projected_usd"]
+
+    assert projected("1,5") == pytest.approx(5 * projected("1"))
+
+
+def test_the_price_of_the_arms_model_is_not_the_judges(api, sums):
+    judged = [*sums(2), "benchmark/scorer=judge", "dry_run=true"]
+
+    assert runner.sweep([*judged, "model.name=free-1", "model.price={input:0,output:0}"])["projected_usd"] > 0
