@@ -9,6 +9,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+from runner.errors import IncompleteError
+
 T = TypeVar("T")
 
 
@@ -18,7 +20,10 @@ def run_to_end(work: Coroutine[Any, Any, T], interrupt: Callable[[int], bool]) -
         loop = runner.get_loop()
         task = loop.create_task(work)
 
+        received: list[int] = []
+
         def signalled(number: int, _: object) -> None:
+            received.append(number)
             loop.call_soon_threadsafe(lambda: interrupt(number) or task.cancel())
 
         main = threading.current_thread() is threading.main_thread()
@@ -30,6 +35,8 @@ def run_to_end(work: Coroutine[Any, Any, T], interrupt: Callable[[int], bool]) -
                 wait([done], timeout=0.2)  # a signal that lands on another thread does not end a wait
             return done.result()
         except asyncio.CancelledError:
+            if received[:1] == [signal.SIGTERM]:
+                raise IncompleteError("Terminated. Finished work is stored; the same command continues.") from None
             raise KeyboardInterrupt from None
         finally:
             for each, handler in before.items():

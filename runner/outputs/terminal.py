@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,12 +32,18 @@ def warn(text: str) -> None:
     say(f"Warning: {text}")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that leaves early, as `head` does, must cost neither the files nor the verdict's exit code."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")  # a letter that the locale lacks must not cost the results
     # A log should not depend on the size of a terminal that happens to be on another stream.
-    return Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
+    return _Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
 
 
 def show_line(text: str = "", style: str = "", indent: int = 0) -> None:

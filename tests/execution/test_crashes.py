@@ -117,3 +117,21 @@ def test_a_full_disk_is_a_clear_error_and_earlier_trials_are_intact(start, sweep
     assert healed.code == 0, healed.err
     assert healed.summary["reused_trials"] > 0
     assert len(api.requests) <= 102
+
+
+def test_a_reader_that_leaves_early_costs_neither_the_files_nor_the_exit_code(start, sums, folder):
+    process = start(*sums(2), "model=scripted", "out=out")
+    process.stdout.close()
+
+    assert process.wait(120) == 0
+    assert (folder / "out/summary.json").exists()
+
+
+def test_sigterm_before_the_first_trial_is_not_ctrl_c(sweep, sums, monkeypatch):
+    async def preflight(*_):
+        signal.raise_signal(signal.SIGTERM)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("runner.plugins.models.anthropic.Anthropic.preflight", preflight)
+
+    assert sweep(*sums(1), "model=sonnet").code == 3
