@@ -126,7 +126,7 @@ class _Conversation:
             turns += 1
             if reply.stop in CUT_OFF or not (reply.tool_calls or reply.stop == "pause_turn"):
                 return Answer(reply.text, CUT_OFF.get(reply.stop), failed=reply.stop in CUT_OFF)
-            results = list(await asyncio.gather(*map(self._run, reply.tool_calls)))
+            results = await self._run_all(reply.tool_calls)
             limit = self._limit(turns, self.ctx.seconds - started)
             if limit and not self.last_call:
                 return Answer(reply.text, limit, failed=True)
@@ -143,6 +143,15 @@ class _Conversation:
         self.prompt_tokens += reply.usage.prompt if reply.usage else 0
         self.messages.append({"role": "assistant", "content": reply.content or "(no reply)"})
         return reply
+
+    async def _run_all(self, calls: Sequence[Json]) -> list[Json]:
+        """Side by side, unless one writes: a later call may be meant to see what it wrote."""
+        if any(map(self._writes, calls)):
+            return [await self._run(call) for call in calls]
+        return list(await asyncio.gather(*map(self._run, calls)))
+
+    def _writes(self, call: Json) -> bool:
+        return call["name"] in self.tools and self.tools[call["name"]].writes
 
     async def _run(self, call: Json) -> Json:
         name, arguments = call["name"], call["input"]
@@ -172,7 +181,7 @@ class _Conversation:
     def _stuck(self) -> bool:
         """One call three times in the last five. Rerunning the tests between edits is not that."""
         recent = self.calls[-5:]
-        writing = [call for call in recent if call["name"] in self.tools and self.tools[call["name"]].writes]
+        writing = [call for call in recent if self._writes(call)]
         return any(recent.count(call) >= 3 and all(each == call for each in writing) for call in recent)
 
 

@@ -37,6 +37,14 @@ def test_it_works_on_files_and_passes_thinking_back(sweep, api, coding):
     ]
 
 
+def test_a_call_sees_what_an_earlier_call_of_its_turn_wrote(sweep, api, coding):
+    api.script([tool_use("shell", command="echo written > new.txt"), tool_use("read_file", path="new.txt")], "Done.")
+
+    sweep(*coding)
+
+    assert "written" in results(api.requests[1])[1]["content"]
+
+
 def test_a_model_without_tools_is_shown_the_files_and_answers_in_one_shot(sweep, coding, write):
     lines = [{"when": r"return x \+ 2", "turns": ["```python\ndef double(x):\n    return 2 * x\n```"]}]
     write("conf/model/mine.yaml", json.dumps({"use": "scripted", "tools": False, "lines": lines}))
