@@ -75,6 +75,9 @@ class Scheduler:
         if trial.status != "error":
             self._crashes = None
             self.tally.grid.adopt()
+            # Failures are quicker than answers, so a trial that was still in flight may show that all is well.
+            if self._gave_up == "crashes" or self._successes != self.meter.successes:
+                self._gave_up = None
         self.policy.record(trial)
         self.progress(trial, self.meter.budget.spent)
 
@@ -86,7 +89,7 @@ class Scheduler:
                 slots.park(str(slot))
                 await asyncio.sleep(0.05 * (1 + slots.lent // 50))
                 await slots.resume(str(slot))
-                if self.stopped:
+                if self.meter.stopped:
                     raise Stopped
         except BaseException:
             slots.give(str(slot))

@@ -153,6 +153,27 @@ def test_an_agents_exception_is_an_error_with_its_traceback(sweep, cli, sums, wr
     assert "ZeroDivisionError" in cli("show", "vanilla", errors[0]).out
 
 
+@pytest.mark.parametrize("failure", [500, Scripted(status=400, message="messages.0: could not process image")])
+def test_quick_failures_do_not_stop_a_sweep_whose_slower_trials_succeed(sweep, api, sums, failure):
+    failed = []
+
+    async def respond(body):
+        if asks(body, *range(1, 11)):
+            failed.append(body)
+            return failure
+        while len(failed) < 10:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.2)
+        return None
+
+    api.respond = respond
+
+    result = sweep(*sums(30), "model.retries=1", "concurrency=11")
+
+    (cell,) = result.summary["cells"]
+    assert (result.code, result.summary["stopped"], cell["errors"], cell["skipped"]) == (3, None, 10, 0)
+
+
 def test_the_budget_stops_new_calls_and_the_summary_says_by_how_much_it_was_passed(sweep, api, sums):
     """Replies grow after the first hundred, so that the calls in flight exceed their reservations."""
     api.latency = 0.2
