@@ -17,7 +17,7 @@ from runner.plan import Arm, Cell
 from runner.planning.overrides import redacted
 from runner.planning.resolver import Built, Resolver
 from runner.planning.settings import ArmSettings, Settings
-from runner.planning.skills import locate, read_skill
+from runner.planning.skills import locate, read_skill, undelivered
 from runner.planning.suites import Graded, graded_suite
 
 PINNABLE = ("agent", "model", "prompt", "effort", "delivery")
@@ -100,6 +100,7 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
     used = (*agent.parts, *setup.parts, *(model.parts if uses_model else ()))
     notes = resolver.notes if uses_model else notes
     notes += [note for part in (*used, *graded.parts) for note in traits_of(part).notes]
+    notes += undelivered(skill, str(own.skill)) if skill else []
     tasks = graded.suite.tasks.values()
     workspaces = any(task.files is not None and not task.tools for task in tasks)
     if uses_model and not model.value.takes("tools") and (workspaces or any(task.tools for task in tasks)):

@@ -33,7 +33,7 @@ def lay_out(points: Sequence[Point], drafts: Sequence[Draft], baseline: Any, *, 
     same: dict[tuple[Any, ...], list[int]] = {}  # points that resolve to the same thing are one cell
     for i, draft in enumerate(drafts):
         cell = draft.cell
-        skill = draft.resolved["skill"]
+        skill = _text("skill", draft.resolved["skill"])
         same.setdefault((draft.resolved["arm"], skill, cell.arm.key, id(cell.suite), cell.repeats), []).append(i)
     groups = list(same.values())
     names = _names([([points[i] for i in group], drafts[group[0]]) for group in groups], swept)

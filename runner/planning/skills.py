@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from runner.contracts import Delivery, Skill
-from runner.errors import InputError
+from runner.errors import InputError, some
 from runner.files import File, read_tree, walk
 from runner.folders import in_conf
 from runner.reading import read_text
@@ -53,6 +54,14 @@ def read_skill(path: Path, delivery: Delivery, withheld: Sequence[Path]) -> Skil
     name = re.sub(r"[^\w.-]+", "-", header.get("name", "")).strip("-.") or "skill"
     description = header.get("description") or body.splitlines()[0].lstrip("# ")
     return Skill(name, description, body, {MAIN: File(main.read_bytes()), **files}, delivery)
+
+
+def undelivered(skill: Skill, name: str) -> list[str]:
+    """A link is delivered as a link, so one that leaves the skill's folder leads the agent nowhere."""
+    links = {path: Path(path).parent / os.fsdecode(file.data) for path, file in skill.files.items() if not file.regular}
+    outside = [path for path, target in links.items() if os.path.normpath(target).startswith(("/", "../"))]
+    note = f"The skill {name} links outside its folder ({some(outside)}). The agent gets none of that: copy it in."
+    return [note] if outside else []
 
 
 def _header(text: str) -> dict[str, str]:

@@ -150,3 +150,14 @@ def test_the_price_of_the_arms_model_is_not_the_judges(api, sums):
     judged = [*sums(2), "benchmark/scorer=judge", "dry_run=true"]
 
     assert runner.sweep([*judged, "model.name=free-1", "model.price={input:0,output:0}"])["projected_usd"] > 0
+
+
+def test_a_link_that_leaves_a_skills_folder_is_pointed_out(sums, write, folder):
+    write("mine/SKILL.md", "Read the notes.")
+    (folder / "mine/notes.md").symlink_to("../notes.md")
+    (folder / "mine/README.md").symlink_to("SKILL.md")
+
+    ahead = runner.sweep([FREE, *sums(1), "arm=skill", "skill=mine,./mine", "dry_run=true"])
+
+    assert len(ahead["cells"]) == 1
+    assert any("links outside its folder (notes.md)" in note for note in ahead["notes"])
