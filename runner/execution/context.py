@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import copy
+import math
 import numbers
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -27,7 +28,7 @@ from runner.execution.ledger import Step
 from runner.execution.steps import Steps, Try
 from runner.execution.workspace import Folder
 from runner.files import Changes
-from runner.journal.codec import with_usage
+from runner.journal.codec import dumps, with_usage
 from runner.plan import Arm
 from runner.records import Answer, Attempt, Event, Json
 from runner.usage import Charge, Usage
@@ -202,11 +203,12 @@ class TrialContext:
     def note(self, **facts: float | str | None) -> None:
         for name, value in facts.items():
             if isinstance(value, numbers.Real):
-                self._desk.metrics[name] = float(value)
+                self._desk.metrics |= {name: float(value)} if math.isfinite(value) else {}
             elif value is not None:
                 self._desk.labels[name] = str(value)
 
     def keep(self, **data: Any) -> None:
+        dumps(data)  # what cannot be stored fails here, as this trial's error
         self._desk.data.update(data)
 
     def _settled(self, request: Request) -> Request:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import traceback
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
@@ -33,7 +34,9 @@ async def run_trial(job: Job, ledger: Ledger) -> Failure | None:
         await ledger.save_score(job.score_key, score)
     except InputError:
         raise
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+            raise  # else it leaked from a task of the plugin's own
         seconds = sum(event.seconds for event in desk.transcript)
         return _failure(error, desk.attempt(Answer(""), seconds, desk.changes))
     return None
@@ -58,6 +61,8 @@ async def _solve(job: Job, desk: Desk) -> Attempt:
         answer = Answer("", str(limit), failed=True)
     if not isinstance(answer, Answer):
         raise TypeError(f"{type(arm.agent).__name__}.solve must return a runner.Answer, not {type(answer).__name__}")
+    if not isinstance(answer.text, str):
+        raise TypeError(f"{type(arm.agent).__name__}'s Answer must hold text, not {type(answer.text).__name__}")
     return desk.attempt(answer, ctx.seconds, desk.changes)
 
 
@@ -73,7 +78,7 @@ async def _score(job: Job, attempt: Attempt, scorer: Scorer, ledger: Ledger) -> 
         score,
         passed=None if score.passed is None else bool(score.passed),
         value=None if score.value is None else float(score.value),
-        metrics=desk.metrics | {name: float(value) for name, value in score.metrics.items()},
+        metrics=desk.metrics | {name: float(value) for name, value in score.metrics.items() if math.isfinite(value)},
         labels=desk.labels | dict(score.labels),
         charges=desk.charges,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from runner.identity import set_fields
@@ -13,7 +14,11 @@ from runner.usage import Charge, Usage
 
 
 def _plain(value: Any) -> Any:
-    return dict(value) if isinstance(value, Mapping) else set_fields(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if not is_dataclass(value):
+        raise TypeError(f"A {type(value).__name__} cannot be stored. Use text, numbers, lists and maps.")
+    return set_fields(value)
 
 
 dumps = json.JSONEncoder(separators=(",", ":"), default=_plain).encode

@@ -174,6 +174,32 @@ def test_quick_failures_do_not_stop_a_sweep_whose_slower_trials_succeed(sweep, a
     assert (result.code, result.summary["stopped"], cell["errors"], cell["skipped"]) == (3, None, 10, 0)
 
 
+@pytest.mark.parametrize(
+    ("slip", "code", "answer"),
+    [
+        ("raise asyncio.CancelledError", 3, "CancelledError"),
+        ("ctx.keep(seen={1})", 3, "A set cannot be stored"),
+        ("return runner.Answer(None)", 3, "must hold text"),
+        ("ctx.note(share=float('nan'))", 0, "7000"),
+    ],
+)
+def test_an_agents_slip_touches_only_its_own_trial(sweep, sums, write, slip, code, answer):
+    write(
+        "slipping.py",
+        "import asyncio, runner\n"
+        "class Agent:\n"
+        "    async def solve(self, task, ctx):\n"
+        f"        if task.id == 't0000': {slip}\n"
+        "        return runner.Answer('FINAL_ANSWER: 7000')\n",
+    )
+    write("conf/agent/mine.yaml", "_target_: slipping.Agent")
+
+    result = sweep(*sums(2), "agent=mine", "model=scripted")
+
+    assert (result.code, result.trials[1]["status"], result.summary["cells"][0]["metrics"]) == (code, "scored", {})
+    assert answer in result.trials[0]["answer"]
+
+
 def test_the_budget_stops_new_calls_and_the_summary_says_by_how_much_it_was_passed(sweep, api, sums):
     """Replies grow after the first hundred, so that the calls in flight exceed their reservations."""
     api.latency = 0.2
