@@ -194,13 +194,30 @@ class Resolver:
         top = self.point.config["model"]
         return isinstance(top, dict) and "choose" in top and self._side(top) == top["choose"]["else"]
 
+    def _same_way(self, settings: Json) -> Json:
+        """Overrides of the top-level model's `access` settings hold for each model of its kind that sets none."""
+        settings = dict(settings)
+        access, top = settings.pop("access", ()), self.point.config.get("model")
+        given = {key: top[key] for key in access if key in top} if isinstance(top, dict) else {}
+        if not given or any(key in settings for key in access):
+            return settings
+        # An option's own address is its alone, and so is a key that was given for that address.
+        aside = dataclasses.replace(self, notes=[], fallback=False)
+        option = aside.expand("model", self.point.option("model", self.point.choices["model"]), "model")
+        kind = option.get("_target_", settings.get("_target_"))  # a tier names none
+        shares = kind == settings.get("_target_") and not any(key in option for key in access)
+        return settings | given if shares else settings
+
     def _model(self, settings: Json, where: str) -> Built:
+        settings = self._same_way(settings)
         if (name := digest(settings)) not in self.cache:
             own = {key: settings[key] for key in _parameters(_ModelSettings) if key in settings}
             engine: _ModelSettings = self.construct(_ModelSettings, own, where).value
             built = self.target({key: each for key, each in settings.items() if key not in own}, where)
             identity = [*built.identity[:-1], engine.endpoint_id or built.identity[-1]]
             if engine.price:
+                if self.cache.setdefault(f"price of {built.value.name}", engine.price) != engine.price:
+                    raise InputError(f"{built.value.name} is given two prices. A sweep has one price for each model.")
                 self.prices[built.value.name] = engine.price
             model = ModelRef(built.value, digest(identity), self.prices.get(built.value.name), engine.retries)
             self.cache[name] = Built(model, model.key, (model, *built.parts), own | built.settings)

@@ -20,6 +20,7 @@ import pytest
         (["baseline=add"], "No cell has arm=add"),
         (["arm=add", "gate.enforce=true"], "No cell has arm=vanilla"),
         (["model.name=claude-next"], "No price is known for claude-next"),
+        (["model.price={input:1,output:1},{input:2,output:2}"], "claude-sonnet-5-5 is given two prices"),
         (["seed=range(100000000)"], "The grid has 100,000,000 cells"),
         (["repeats=9999999"], "the limit is 5,000,000"),
         (["tasks=[a"], "Cannot read the override"),
