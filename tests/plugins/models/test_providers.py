@@ -6,7 +6,7 @@ import pytest
 
 from runner import InputError, TransientError
 from runner.plugins.models.anthropic import Anthropic
-from tests.mock_api import Scripted
+from tests.mock_api import MockApi, Scripted
 from tests.plugins.models.stand_ins import Bedrock, Vertex, complete
 
 
@@ -42,6 +42,37 @@ def test_a_sweep_runs_on_bedrock_with_signed_requests_and_a_price(bedrock, sweep
     assert [(body["model"], body["output_config"]) for body in bedrock.requests] == [(name, {"effort": "medium"})] * 2
     signature = bedrock.seen[0].headers["authorization"]
     assert signature.startswith("AWS4-HMAC-SHA256 Credential=DUMMYID/") and "/us-west-2/bedrock/" in signature
+
+
+@pytest.mark.parametrize("top", ["auto", "opus"])
+def test_the_way_to_the_provider_holds_for_every_arm_and_the_judge(bedrock, api, sweep, sums, write, top):
+    write("conf/arm/cheaper.yaml", "model: {use: haiku, name: us.anthropic.claude-haiku-5-5}")
+    bedrock.respond = lambda body: '{"correct": true}'
+    judge = "benchmark/scorer=judge", "benchmark.scorer.model={use:sonnet,name:eu.anthropic.claude-sonnet-5-5}"
+
+    result = sweep(*sums(1), *judge, "arm=cheaper", f"model={top}", "model.provider=bedrock", "model.region=us-west-2")
+
+    assert (result.code, api.seen) == (0, [])
+    sent = [body["model"] for body in bedrock.requests]
+    assert sent == ["us.anthropic.claude-haiku-5-5", "eu.anthropic.claude-sonnet-5-5"]
+
+
+def test_a_key_command_serves_a_role_on_another_model(api, sweep, sums):
+    api.key = "from-the-vault"
+
+    result = sweep(*sums(1), "agent=vote", "agent.voter.model=haiku", "model.key_command=[echo,from-the-vault]")
+
+    assert (result.code, {body["model"] for body in api.requests}) == (0, {"claude-haiku-5-5"})
+
+
+def test_a_key_for_an_options_own_address_goes_to_no_other(api, sweep, sums, write):
+    api.respond = lambda body: '{"correct": true}'
+    with MockApi(key="vendors") as vendor:
+        write("conf/model/vendor.yaml", f"use: haiku\nbase_url: {vendor.url}")
+        result = sweep(*sums(1), "benchmark/scorer=judge", "model=vendor", "model.key_command=[echo,vendors]")
+
+    assert (result.code, len(vendor.requests), len(api.requests)) == (0, 1, 1)
+    assert "vendors" not in str(api.seen)
 
 
 def test_a_sweep_runs_on_vertex_with_a_token_and_a_price(vertex, sweep, sums):
