@@ -1,6 +1,6 @@
 # @package _global_
 # Is role-play, voting or routing worth its price? Each is compared with the plain tool loop, on the same tasks.
-# route reads ./router.json, which `gaia train-router --cell vanilla-tool_loop` writes from this sweep's trials.
+# route reads ./router.json, which `gaia train-router vanilla-tool_loop` writes from this sweep's trials.
 defaults:
   - override /benchmark: gaia
 

@@ -54,6 +54,12 @@ def task_text(task: TaskView, ctx: Context) -> str:
     return paragraphs(ctx.prompt.before, *documents, task.prompt, ctx.prompt.after)
 
 
+def wants_marker(task: TaskView, ctx: Context) -> bool:
+    """Whether the scorer, the prompt or the task asks for a marked final answer."""
+    asked = (ctx.instructions, ctx.prompt.system, ctx.prompt.before, ctx.prompt.after, task.prompt)
+    return any("FINAL_ANSWER:" in text or "FINAL ANSWER:" in text or "<final_answer>" in text for text in asked)
+
+
 def user_message(text: str, task: TaskView, ctx: Context) -> Json:
     """`text`, after the task's images if the model takes them."""
     attached = {name: task.files[name].data for name in task.attachments if task.files and name in task.files}

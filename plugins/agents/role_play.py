@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import PositiveInt
 
-from runner import Answer, Context, Effort, Json, ModelRef, Request, Role, Skill, TaskView, Traits
-from runner.plugins.agents.briefing import paragraphs, task_text, user_message
-from runner.plugins.agents.roles import role_problems, traits_around, wants_marker
-from runner.plugins.agents.seats import Seat, seat
+from runner import Answer, Context, Json, ModelRef, Request, Role, TaskView, Traits
+from runner.plugins.agents.briefing import paragraphs, task_text, user_message, wants_marker
+from runner.plugins.agents.seats import Seat, seat, wrapping
 from runner.plugins.agents.tool_loop import ToolLoop
 
-USUAL_ROUNDS = 3  # an assumption, for the cost projection only
+# Assumptions, for the cost projection only. An instruction is one call, where the solver may make several.
+USUAL_ROUNDS, INSTRUCTOR_SHARE = 3, 0.25
 DONE = re.compile(r"^[ \t]*(TASK_DONE|<TASK_DONE>)[ \t\r]*$", re.MULTILINE)
 INSTRUCTOR = """You direct a solver on a task. The solver can use tools; you cannot, and you do not solve the task.
 In each reply give one instruction: the next step, and what to report. The solver will carry it out and report.
@@ -32,11 +32,8 @@ class RolePlay:
 
     @property
     def traits(self) -> Traits:
-        solver = traits_around([self.solver], min(self.max_rounds, USUAL_ROUNDS) + 1)
-        return replace(solver, calls_model=True, outside=False, arm_model=solver.arm_model or not self.instructor)
-
-    def check(self, model: ModelRef, effort: Effort, skill: Skill | None) -> list[str]:
-        return role_problems([self.solver], model, effort, skill)
+        rounds = min(self.max_rounds, USUAL_ROUNDS) + 1
+        return wrapping((self.solver, rounds), (Role(ToolLoop(), self.instructor), rounds * INSTRUCTOR_SHARE))
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
         instructor = _Instructor(ctx.child("instructor", model=self.instructor))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -61,11 +62,16 @@ def seat(role: Role, ctx: Context, stage: str, temperature: float | None = None,
 def wrapping(*turns: tuple[Role, float], **more: Any) -> Traits:
     """The traits of an agent that usually asks each of these roles so many times."""
     inner = [(role, traits_of(role.agent), times) for role, times in turns]
+    by_model: dict[str | None, float] = defaultdict(float)
+    for role, traits, times in inner:
+        for key, calls in (traits.calls_by_model or {None: traits.calls}).items():
+            by_model[key or (role.model.key if role.model else None)] += calls * times
     return Traits(
         calls_model=any(traits.calls_model for _, traits, _ in inner),
         arm_model=any(role.model is None and traits.arm_model for role, traits, _ in inner),
         outside=all(traits.outside for _, traits, _ in inner),
         calls=sum(traits.calls * times for _, traits, times in inner),
+        calls_by_model=dict(by_model),
         prompt_tokens=max(traits.prompt_tokens for _, traits, _ in inner),
         **more,
     )

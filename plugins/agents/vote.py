@@ -11,11 +11,10 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from runner import Answer, Changes, Context, Effort, ModelRef, Role, Skill, TaskView, Traits
+from runner import Answer, Changes, Context, Role, TaskView, Traits
 from runner.files import LITTER
-from runner.plugins.agents.briefing import paragraphs
-from runner.plugins.agents.roles import role_problems, traits_around, wants_marker
-from runner.plugins.agents.seats import seat
+from runner.plugins.agents.briefing import paragraphs, wants_marker
+from runner.plugins.agents.seats import seat, wrapping
 from runner.plugins.answers import extracted, final_answer, normal_form, number
 
 HINTS = (
@@ -42,10 +41,7 @@ class Vote:
 
     @property
     def traits(self) -> Traits:
-        return traits_around([self.voter], self.attempts)
-
-    def check(self, model: ModelRef, effort: Effort, skill: Skill | None) -> list[str]:
-        return role_problems([self.voter], model, effort, skill)
+        return wrapping((self.voter, self.attempts))
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
         # A trial has one workspace, so the attempts take turns in it, each from the same start.

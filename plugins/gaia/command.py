@@ -12,15 +12,14 @@ import runner
 from runner import CellResult, InputError, Sweep
 from runner.errors import some, unknown
 from runner.outputs.terminal import show_line, show_table, warn
+from runner.plugins.agents.routing import training
+from runner.plugins.agents.routing.agent import WEIGHTS
+from runner.plugins.agents.routing.weights import FEWEST_TASKS
 from runner.plugins.gaia import leaderboard, package, signing
 from runner.plugins.gaia.submission import file_in
 
 
 def main(argv: list[str]) -> int:
-    if argv[:1] == ["train-router"]:
-        from runner.plugins.agents.routing import train_command
-
-        return train_command(argv[1:])
     arguments = _parser().parse_args(argv)
     return int(arguments.run(arguments))
 
@@ -34,9 +33,13 @@ def _parser() -> argparse.ArgumentParser:
         added.add_argument("--json", action="store_true", help="print the result as JSON")
         return added
 
-    submit = command("submit", "Pack a stored run as a signed submission. Nothing is uploaded.")
-    submit.add_argument("cell", nargs="?", metavar="CELL", help="needed where the sweep has several")
-    submit.add_argument("--sweep", metavar="ID", help="a sweep's id or its start (default: the newest)")
+    def on_a_cell(name: str, text: str) -> argparse.ArgumentParser:
+        added = command(name, text)
+        added.add_argument("cell", nargs="?", metavar="CELL", help="needed where the sweep has several")
+        added.add_argument("--sweep", metavar="ID", help="a sweep's id or its start (default: the newest)")
+        return added
+
+    submit = on_a_cell("submit", "Pack a stored run as a signed submission. Nothing is uploaded.")
     submit.add_argument("--out", type=_path, default="gaia-submission", metavar="DIR", help="default: %(default)s")
     key = "your private key, generated if it does not exist (default: %(default)s)"
     submit.add_argument("--key", type=_path, default=signing.default_key(), metavar="FILE", help=key)
@@ -57,7 +60,10 @@ def _parser() -> argparse.ArgumentParser:
     board.add_argument("--table", type=_path, action="append", default=[], metavar="FILE", help=table)
     board.set_defaults(run=_leaderboard)
 
-    commands.add_parser("train-router", help="Train agent=route's weights on stored trials.")
+    train = on_a_cell("train-router", "Train agent=route's weights on a stored run of any benchmark, for free.")
+    out = "default: %(default)s, which agent=route reads"
+    train.add_argument("--out", type=_path, default=WEIGHTS, metavar="FILE", help=out)
+    train.set_defaults(run=_train_router)
     return parser
 
 
@@ -88,10 +94,19 @@ def _submit(arguments: argparse.Namespace) -> int:
 def _cell(sweep: Sweep, name: str | None) -> CellResult:
     cells = {cell.name: cell for cell in sweep.cells}
     if name is None and len(cells) != 1:
-        raise InputError(f"Sweep {sweep.id} has {len(cells)} cells. Name the one to submit: {some(cells) or 'none'}.")
+        raise InputError(f"Sweep {sweep.id} has {len(cells)} cells. Name one: {some(cells) or 'none'}.")
     if name is not None and name not in cells:
         raise InputError(f"{unknown('cell', name, cells)} These are of sweep {sweep.id}; --sweep ID picks another.")
     return cells[name] if name else sweep.cells[0]
+
+
+def _train_router(arguments: argparse.Namespace) -> int:
+    sweep = runner.load(arguments.sweep)
+    report = training.train_router(sweep, _cell(sweep, arguments.cell), arguments.out)
+    print(json.dumps(report, indent=2) if arguments.json else training.worded(report))
+    if report["tasks"] < FEWEST_TASKS:
+        warn(f"With fewer than {FEWEST_TASKS} tasks, every task takes the medium tier.")
+    return 0
 
 
 def _verify(arguments: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from runner.contracts import Task, traits_of
+from runner.contracts import ModelRef, Task, traits_of
 from runner.plan import Cell
 from runner.usage import Charge, Price, Usage, total_cost
 
@@ -34,7 +34,6 @@ def project(
 
 def _attempt(cell: Cell, task: Task, prices: Mapping[str, Price]) -> float | None:
     arm, traits = cell.arm, traits_of(cell.arm.agent)
-    models = [model for model, _ in cell.models if not any(model is judge for judge in cell.judges)] or [arm.model]
     if not traits.calls_model or task.failure:
         return 0.0
     if traits.outside and not traits.arm_model:  # a program that chooses its own model
@@ -46,5 +45,15 @@ def _attempt(cell: Cell, task: Task, prices: Mapping[str, Price]) -> float | Non
         tokens, turns = tokens + TOOLS_TOKENS, turns * TOOL_TURNS
     later = (Usage(0, reply, tokens + TURN_TOKENS * turn, TURN_TOKENS) for turn in range(turns - 1))
     usages = [Usage(tokens, reply), *later]
-    cost = total_cost(Charge(m.name, usage, batch=m.takes("batch")).cost(prices) for m in models for usage in usages)
-    return None if cost is None else cost * traits.calls / len(models)
+    costs = [
+        (total_cost(Charge(model.name, usage, batch=model.takes("batch")).cost(prices) for usage in usages), share)
+        for model, share in _shares(cell)
+    ]
+    return total_cost(None if cost is None else cost * share * traits.calls for cost, share in costs)
+
+
+def _shares(cell: Cell) -> list[tuple[ModelRef, float]]:
+    """The share of the agent's calls that goes to each model."""
+    models = {part.key: part for part in cell.plugins if isinstance(part, ModelRef)}
+    calls = traits_of(cell.arm.agent).calls_by_model or dict.fromkeys(models, 1.0) or {None: 1.0}
+    return [(models[key] if key else cell.arm.model, n / sum(calls.values())) for key, n in calls.items() if n]

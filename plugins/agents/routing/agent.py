@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from runner import Answer, Context, Effort, ModelRef, Role, Skill, TaskView, Traits
-from runner.plugins.agents.roles import role_problems, traits_around
+from runner import Answer, Context, Role, TaskView, Traits
 from runner.plugins.agents.routing.weights import FEWEST_TASKS, Weights, read_weights
+from runner.plugins.agents.seats import wrapping
 
 WEIGHTS = Path("router.json")
 UNTRAINED = (
@@ -37,13 +37,9 @@ class Route:
 
     @property
     def traits(self) -> Traits:
-        traits = traits_around([self.easy, self.medium, self.hard])
-        if self._weights.unseen is None:
-            traits = replace(traits, calls=traits_around([self.medium]).calls, notes=[UNTRAINED])
-        return replace(traits, operational=["weights"], fingerprint=self._hash)
-
-    def check(self, model: ModelRef, effort: Effort, skill: Skill | None) -> list[str]:
-        return role_problems([self.easy, self.medium, self.hard], model, effort, skill)
+        trained = self._weights.unseen is not None
+        shares = zip((self.easy, self.medium, self.hard), [1 / 3] * 3 if trained else [0, 1, 0], strict=True)
+        return wrapping(*shares, operational=["weights"], fingerprint=self._hash, notes=[] if trained else [UNTRAINED])
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
         tier, confidence = choose(self._weights.probabilities(task), self.easy_probability)

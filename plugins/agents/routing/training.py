@@ -1,34 +1,22 @@
-"""`gaia train-router`: a router's weights from the stored trials of any benchmark."""
+"""A router's weights from the stored trials of any benchmark."""
 
 from __future__ import annotations
 
-import argparse
 import json
-import sys
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
 import runner
 from runner import CellResult, InputError, Json, Sweep
-from runner.errors import some, unknown
-from runner.plugins.agents.routing.agent import WEIGHTS, Route, choose
-from runner.plugins.agents.routing.weights import FEWEST_TASKS, TIERS, Example, labels, train
+from runner.errors import some
+from runner.plugins.agents.routing.agent import Route, choose
+from runner.plugins.agents.routing.weights import TIERS, Example, labels, train
 
 
-def train_command(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="liftgate gaia train-router",
-        description="Train agent=route's weights on one cell of a stored sweep, of any benchmark. It calls no model.",
-    )
-    parser.add_argument("sweep", nargs="?", help="its id, as `history` lists it (default: the newest)")
-    parser.add_argument("--cell", help="the cell to learn from, where the sweep has several")
-    parser.add_argument("--out", type=Path, default=WEIGHTS, help=f"default: {WEIGHTS}, which agent=route reads")
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args(argv)
-    sweep = runner.load(arguments.sweep)
-    cell = _cell(sweep, arguments.cell)
-    examples, out = _examples(sweep, cell), arguments.out.expanduser()
+def train_router(sweep: Sweep, cell: CellResult, out: Path) -> Json:
+    """Writes the weights to `out`, and returns what they were trained on."""
+    examples = _examples(sweep, cell)
     weights = train(examples)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -38,20 +26,7 @@ def train_command(argv: list[str]) -> int:
     tasks = {example.task.id: example.task for example in examples}
     routed = Counter(choose(weights.probabilities(task), Route.easy_probability)[0] for task in tasks.values())
     report = {"sweep": sweep.id, "cell": cell.name, "weights": str(out), "trials": len(examples), "tasks": len(tasks)}
-    report |= {"labels": _by_tier(Counter(labels(examples))), "routed": _by_tier(routed)}
-    print(json.dumps(report, indent=2) if arguments.json else _worded(report))
-    if weights.unseen is None:
-        print(f"With fewer than {FEWEST_TASKS} tasks, every task takes the medium tier.", file=sys.stderr)
-    return 0
-
-
-def _cell(sweep: Sweep, name: str | None) -> CellResult:
-    cells = {cell.name: cell for cell in sweep.cells}
-    if name is None and len(cells) != 1:
-        raise InputError(f"Sweep {sweep.id} has {len(cells)} cells. Name one with --cell: {some(cells) or 'none'}.")
-    if name is not None and name not in cells:
-        raise InputError(unknown("cell", name, cells))
-    return cells[name] if name else sweep.cells[0]
+    return report | {"labels": _by_tier(Counter(labels(examples))), "routed": _by_tier(routed)}
 
 
 def _examples(sweep: Sweep, cell: CellResult) -> list[Example]:
@@ -69,7 +44,7 @@ def _by_tier(counts: Counter[str]) -> dict[str, int]:
     return {tier: counts[tier] for tier in TIERS}
 
 
-def _worded(report: Json) -> str:
+def worded(report: Json) -> str:
     labelled, routed = (", ".join(f"{n} {tier}" for tier, n in report[key].items()) for key in ("labels", "routed"))
     trials, tasks = (runner.figures.counted(report[f"{noun}s"], noun) for noun in ("trial", "task"))
     return (

@@ -126,6 +126,16 @@ def test_without_weights_it_says_so_and_keeps_to_the_medium_tiers_turns(sweep, a
     assert (result.summary["cells"][0]["labels"]["tier"], len(api.requests)) == ({"medium": 1}, 8 + 1)
 
 
+def test_the_projection_prices_only_the_tiers_that_can_be_chosen(api, sums, write):
+    def projected(*overrides):
+        return runner.sweep([*sums(3), *overrides, "dry_run=true"])["projected_usd"]
+
+    haiku, sonnet = projected("model=haiku"), projected("model=sonnet")
+    assert projected("agent=route") == pytest.approx(sonnet)
+    write("router.json", json.dumps(asdict(train(examples(10)))))
+    assert projected("agent=route") == pytest.approx((haiku + sonnet + 3 * sonnet) / 3)
+
+
 @pytest.mark.parametrize(
     "content", [None, "{}", json.dumps({"features": NAMES, "unseen": [[1]], "folds": [], "fold_of": {}})]
 )
@@ -141,10 +151,10 @@ def test_a_bad_weights_file_is_named(sweep, api, sums, write, content):
 def test_training_refuses_an_unclear_cell_and_tasks_that_have_changed(sweep, cli, api, sums):
     sweep(*sums(2), "effort=low,high")
 
-    assert "--cell: vanilla-low, vanilla-high" in cli("gaia", "train-router").text
-    assert "every task takes the medium tier" in cli("gaia", "train-router", "--cell", "vanilla-low").text
+    assert "Name one: vanilla-low, vanilla-high" in cli("gaia", "train-router").text
+    assert "every task takes the medium tier" in cli("gaia", "train-router", "vanilla-low").text
     Path("sums.csv").write_text(Path("sums.csv").read_text().replace("is 1 +", "is 2 +"))
-    refused = cli("gaia", "train-router", "--cell", "vanilla-low")
+    refused = cli("gaia", "train-router", "vanilla-low")
     assert (refused.code, "have changed or gone" in refused.text, "t0001" in refused.text) == (2, True, True)
 
 
@@ -155,4 +165,4 @@ def test_the_experiment_compares_three_designs_with_the_plain_loop(sweep, cli, a
 
     assert [cell["agent"] for cell in result.summary["cells"]] == ["tool_loop", "role_play", "vote", "route"]
     assert [trial.turns for trial in runner.load().trials] == [1, 2, 3, 1]
-    assert cli("gaia", "train-router", "--cell", "vanilla-tool_loop").code == 0
+    assert cli("gaia", "train-router", "vanilla-tool_loop").code == 0
