@@ -12,12 +12,13 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from runner import InputError, Task, Tool, Traits
+from runner import InputError, Scorer, Task, Tool, Traits
 from runner.errors import some
 from runner.outputs.terminal import warn
 from runner.plugins.benchmarks.hub import hub_folders
 from runner.plugins.documents.reading import missing_readers
 from runner.plugins.gaia.hub import DATASET, Hub
+from runner.plugins.gaia.scorer import GaiaScorer
 from runner.plugins.gaia.signing import package_problems
 from runner.plugins.gaia.source import LEVELS, REVISION, Question, Source
 from runner.plugins.gaia.submission import file_in, submission_problems
@@ -74,6 +75,13 @@ class Gaia:
     def check(self, tasks: Sequence[Task]) -> list[str]:
         odd_size = [] if self.path or not self.source.odd_size else [self.source.odd_size]
         return [*odd_size, *_missing(tasks), *self._reader_problems(tasks), *self._submission_problems()]
+
+    def check_scorer(self, scorer: Scorer) -> None:
+        if type(scorer) is not GaiaScorer:
+            raise InputError(
+                "GAIA's headline is always its official score, so leave out benchmark/scorer=. For a second opinion "
+                "beside it, set benchmark.scorer.judge=MODEL or 'benchmark.secondary=[SCORER]'."
+            )
 
     def _selected(self) -> list[Question]:
         questions = [question for question in self.source.questions if question.level in self.levels]

@@ -117,12 +117,11 @@ def _runs(sweep: Sweep) -> Iterator[tuple[object, Entry]]:
         if REVISION_TAG not in tags or not any(trial.status == "scored" for trial in cell.trials):
             continue
         tasks = frozenset(trial.task_id for trial in cell.trials if trial.status in ("scored", "error"))
-        scorer = OFFICIAL if cell.params["scorer"] == "GaiaScorer" else cell.params["scorer"]
         scope = next(iter(tags["split"])), _levels(sorted(tags["level"])), len(tasks)
         name = f"{cell.name} ({cell.model or cell.agent}, {sweep.id[:6]})"
-        differs = _differences(cell, figures, caveats(sweep))
-        entry = Entry(name, figures["pass_rate"], f"sweep {sweep.id}", *scope, scorer, differs, reproduced=True)
-        yield (cell.key, cell.params.get("benchmark.tools"), *tags[REVISION_TAG], tasks, scorer), entry
+        differs = _differences(cell, figures, caveats(sweep, cell))
+        entry = Entry(name, figures["pass_rate"], f"sweep {sweep.id}", *scope, OFFICIAL, differs, reproduced=True)
+        yield (cell.key, cell.params.get("benchmark.tools"), *tags[REVISION_TAG], tasks), entry
 
 
 def _differences(cell: CellResult, figures: Json, notes: Sequence[str]) -> str:

@@ -55,9 +55,12 @@ def contents(sweep: Sweep, cell: CellResult, options: Options) -> tuple[dict[str
     return files, metadata
 
 
-def caveats(sweep: Sweep) -> list[str]:
-    """The sweep's notes that bear on one cell's score, such as that its model was scripted."""
-    return [note for note in sweep.summary["notes"] if not note.startswith(("No verdict", "model=auto"))]
+def caveats(sweep: Sweep, cell: CellResult) -> list[str]:
+    """The sweep's notes that bear on this cell's score, such as that its model was scripted."""
+    noted = {each["name"]: each["notes"] for each in sweep.summary["cells"]}
+    of_others = {note for notes in noted.values() for note in notes} - set(noted[cell.name])
+    notes = (note for note in sweep.summary["notes"] if note not in of_others)
+    return [note for note in notes if not note.startswith(("No verdict", "model=auto"))]
 
 
 def write(files: Mapping[str, str], folder: Path, key: Path) -> None:
@@ -119,8 +122,8 @@ def _metadata(sweep: Sweep, cell: CellResult, source: Source, work: Work) -> Jso
     trials = [trial for trial, _ in work]
     costs = [trial.cost_usd for trial in trials]
     errors = [trial.task_id for trial in trials if trial.status == "error"]
-    official = cell.params["scorer"] == "GaiaScorer" and any(trial.status == "scored" for trial in trials)
-    notes = caveats(sweep)
+    scored = any(trial.status == "scored" for trial in trials)
+    notes = caveats(sweep, cell)
     notes += [f"These trials ended in an error, and have empty answers: {some(errors)}."] if errors else []
     return {
         "sweep": sweep.id,
@@ -134,7 +137,7 @@ def _metadata(sweep: Sweep, cell: CellResult, source: Source, work: Work) -> Jso
         "partial": len(trials) < len(source.questions),
         "tasks": len(trials),
         "tasks_in_split": len(source.questions),
-        "passed": sum(trial.passed is True for trial in trials) if official else None,
+        "passed": sum(trial.passed is True for trial in trials) if scored else None,
         "errors": errors,
         "cost_usd": None if None in costs else sum(filter(None, costs)),
         "notes": notes,
@@ -154,7 +157,7 @@ def _readme(metadata: Json) -> str:
     passed, leaks = metadata["passed"], metadata["leakage"]
     facts = {
         "Tasks": f"{metadata['tasks']} of {metadata['tasks_in_split']}",
-        "Passed": "not scored by the official rules" if passed is None else f"{passed}, by the official rules",
+        "Passed": "not scored" if passed is None else f"{passed}, by the official rules",
         "Arm": ", ".join(filter(None, (metadata[key] for key in ("arm", "agent", "model", "effort")))),
         "Tools": ", ".join(metadata["tools"]) or "none",
         "Cost": figures.dollars(metadata["cost_usd"]),

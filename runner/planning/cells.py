@@ -30,7 +30,6 @@ class Draft:
     cell: Cell
     resolved: dict[str, str | None]  # what the swept keys came to; None where one does not apply
     pinned: dict[str, str]  # those that the arm sets itself
-    notes: list[str]
     needs_sandbox: bool
     analysis: object
 
@@ -115,8 +114,23 @@ def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
     runs_code = any(traits_of(part).sandbox for part in (*used, *graded.parts) if not hasattr(part, "spec"))
     runs_code = runs_code or any(traits_of(tool).sandbox for task in tasks for tool in task.tools)
     needs_sandbox = runs_code or (traits.calls_model and (workspaces or bool(skill and len(skill.files) > 1)))
-    cell = Cell("", arm, graded.suite, settings.repeats, params, models, used, judges)
-    return Draft(cell, applied, pinned, notes, needs_sandbox, graded.analysis)
+    cell = Cell("", arm, graded.suite, settings.repeats, params, models, used, judges, notes)
+    if not traits.outside:
+        _check_native_tools(cell)
+    return Draft(cell, applied, pinned, needs_sandbox, graded.analysis)
+
+
+def _check_native_tools(cell: Cell) -> None:
+    """Where only some of an agent's models lack them, the call itself is refused, if it comes to that."""
+    tools = [*(tool for task in cell.suite.tasks.values() for tool in task.tools), *cell.plugins]
+    offered = {spec.name: spec for tool in tools if (spec := getattr(tool, "spec", None))}  # the agent's own win
+    native = [name for name, spec in offered.items() if spec.native]
+    models = [part for part in cell.plugins if isinstance(part, ModelRef) and part.takes("tools")]
+    if native and models and not any(model.takes("native_tools") for model in models):
+        raise InputError(
+            f"Only Anthropic's API runs the tool {native[0]}, so {models[0].name} cannot be offered it here. "
+            "Choose another tool or model."
+        )
 
 
 @contextmanager

@@ -59,7 +59,9 @@ def _build(resolver: Resolver, settings: Settings) -> Graded:
         benchmark = resolver.target(given, "benchmark")
         tasks = _checked(benchmark.value.tasks(), name)
         share = next((each for each in (settings.holdout, engine.holdout) if each is not None), None)
-        chosen = _split(_selected(tasks, settings), tasks, share)
+        chosen = with_splits(_selected(tasks, settings), tasks, share)
+    if check_scorer := getattr(benchmark.value, "check_scorer", None):
+        check_scorer(first.value)
     if fetch := getattr(benchmark.value, "fetch", None):
         chosen = list(fetch(chosen))
     with Problems() as problems:
@@ -98,7 +100,7 @@ def _selected(tasks: list[Task], settings: Settings) -> list[Task]:
     return list(by_id.values())[: settings.limit or None]
 
 
-def _split(chosen: list[Task], every: list[Task], share: float | None) -> list[Task]:
+def with_splits(chosen: Sequence[Task], every: Sequence[Task], share: float | None = None) -> list[Task]:
     """By a hash of the id, so that adding tasks moves none. The benchmark's own splits come first."""
     if any(task.split for task in every):
         share = 0

@@ -50,6 +50,7 @@ def test_tasks_are_selected_by_level_then_shuffled_then_cut_then_indexed():
         (LEVELLED, ["tasks=[t99]"], "Unknown task 't99'"),
         (LEVELLED, ["benchmark.subset=2", "benchmark.idx=[2,-1]"], "benchmark.idx has 2, -1"),
         (LEVELLED, ["benchmark.split=test"], "2023/test/metadata.parquet"),
+        (LEVELLED, ["benchmark/scorer=judge"], "always its official score"),
         ([row(1), row(1, Level=2)], ["benchmark.level=1"], "several rows with the task_id t1"),
         ([row(2), row(1, truth="")], [], "line 2: Final answer must not be empty"),
     ],
@@ -189,6 +190,16 @@ def test_a_projection_above_five_dollars_needs_approval(sweep, api, dollars, cal
     result = sweep(*lay_out([row(n) for n in range(10)]), f"model.price={{input:0,output:{price}}}")
 
     assert (result.code, len(api.requests)) == (0 if calls else 2, calls)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "at_once"),
+    [(["benchmark=gaia"], 3), (["experiment=gaia_agents"], 3), (["benchmark=gaia", "concurrency=9"], 9)],
+)
+def test_three_trials_run_at_once_unless_told_otherwise(api, overrides, at_once):
+    from runner.planning.planner import plan_sweep
+
+    assert plan_sweep([*overrides, *lay_out([row(1)])[1:]]).concurrency == at_once
 
 
 def test_a_turns_tool_calls_run_at_once_and_return_in_call_order(sweep, api, write):

@@ -58,7 +58,7 @@ def test_a_data_set_is_scored_compared_packaged_and_verified(sweep, cli, api, wr
 
     (verdict,) = result.summary["verdicts"]
     assert [cell["passed"] for cell in result.summary["cells"]] == [4, 1] and verdict["tuned"]["wins"] == 3
-    assert "Name the one to submit" in cli("gaia", "submit").text
+    assert "Name one: skill, vanilla" in cli("gaia", "submit").text
     assert cli("gaia", "submit", verdict["candidate"], "--trajectories").code == 0
     answers = ["4100", "4101", "4102", "7003", "7004"]
     assert lines("submission.jsonl") == [{"task_id": f"t{n}", "model_answer": each} for n, each in enumerate(answers)]
@@ -174,3 +174,11 @@ def test_a_pass_with_no_model_call_is_a_sign_of_leakage(sweep, cli):
     sweep(*lay_out([row(1)]), "agent=oracle")
 
     assert "t1: it passed with no model call" in cli("gaia", "submit").text
+
+
+def test_a_package_carries_its_own_cells_caveats_and_no_others(sweep, cli, api):
+    sweep(*lay_out([row(1)]), "agent=tool_loop,route")
+
+    for agent in ("tool_loop", "route"):
+        notes = " ".join(cli("gaia", "submit", f"vanilla-{agent}", "--out", agent, "--json").json["notes"])
+        assert ("Canned search" in notes, "no trained weights" in notes) == (True, agent == "route")

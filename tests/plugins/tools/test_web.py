@@ -219,7 +219,13 @@ def test_anthropics_search_is_sent_as_a_server_tool_billed_and_recorded(sweep, a
 
 
 @pytest.mark.parametrize("where", ["agent", "benchmark"])
-def test_anthropics_search_is_refused_on_another_model(sweep, where):
-    result = sweep("benchmark=gaia_smoke", "model=scripted", f"{where}.tools=[web_search_anthropic]")
+def test_anthropics_search_is_refused_at_planning_on_another_model(sweep, where):
+    result = sweep("benchmark=gaia_smoke", "model=scripted", f"{where}.tools=[web_search_anthropic]", "dry_run=true")
 
     assert (result.code, "Only Anthropic's API runs the tool web_search" in result.text) == (2, True)
+
+
+def test_an_agents_own_search_replaces_one_that_its_model_cannot_take(sweep):
+    searches = "benchmark.tools=[web_search_anthropic]", "agent.tools=[web_search_canned]"
+
+    assert sweep("benchmark=gaia_smoke", "model=scripted", *searches, "dry_run=true").code == 0
