@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from runner import Finding, Sweep, Table
+from runner.outputs.privacy import shareable
 from runner.plugins.scorers.judged.rubric import stored_marks
 
 ALWAYS, NEVER = "met in every arm", "met in no arm"
@@ -17,7 +18,7 @@ Marks = Mapping[str, Sequence[float]]  # by cell, one for each repeat
 class Criteria:
     def analyse(self, sweep: Sweep) -> Finding:
         cells = [cell.name for cell in sweep.cells]
-        private = any(cell.private for cell in sweep.cells) and not sweep.tracking.get("share_private")
+        private = not all(shareable(sweep, cell) for cell in sweep.cells)
         rows, remarks = [], []
         for task, criteria in _marks(sweep).items():
             for place, (text, marks) in enumerate(criteria.items(), 1):

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from runner import Context, InputError, Json, Request, Task, read_json, read_text
+from runner import Context, InputError, Json, Request, Task, read_json, read_table, read_text
+from runner.planning.skills import header_and_body
+from runner.planning.suites import with_splits
 from runner.plugins.answers import code_block
-from runner.plugins.benchmarks.file import DRAFTED, TaskFile, question_id
+from runner.plugins.benchmarks.file import DRAFTED, Columns, question_id, table_tasks
 from runner.plugins.benchmarks.skill_evals import FILES_NOTE, SkillEvals
 from runner.plugins.model_flags import add_model_flags, with_model
 from runner.plugins.scorers.judged.evidence import json_object
@@ -136,22 +136,20 @@ def _evals(path: Path) -> Suite:
 
 
 def _table(path: Path) -> Suite:
-    tasks = TaskFile(path).tasks()
-    split = {"split": "tuned"} if tasks[0].split else {}
+    sheet = read_table(path)
+    tasks = table_tasks(sheet, Columns())
+    id_, question, answer, split = map(sheet.find, ("id", "question", "answer", "split"))
 
     def complete(draft: Json) -> bool:
         return isinstance(draft.get("answer"), str | int | float) and bool(str(draft["answer"]).strip())
 
+    def row(draft: Json) -> Json:
+        prompt = draft["prompt"]
+        cells = {id_: question_id(prompt), question: prompt, answer or "answer": draft["answer"], split: "tuned"}
+        return {column: cell for column, cell in cells.items() if column} | DRAFTED
+
     def text(drafts: Sequence[Json]) -> str:
-        rows = [
-            {"id": t.id, "question": t.prompt, "answer": t.expected, **(split and {"split": t.split}), **(t.tags or {})}
-            for t in tasks
-        ]
-        rows += [
-            {"id": question_id(d["prompt"]), "question": d["prompt"], "answer": d["answer"], **split, **DRAFTED}
-            for d in drafts
-        ]
-        return _pretty(rows)
+        return _pretty([*(dict(own.cells) for own in sheet.rows), *map(row, drafts)])
 
     shown = {"existing_tasks": [{"prompt": task.prompt, "answer": task.expected} for task in _examples(tasks)]}
     out = path.with_name(path.name.partition(".")[0] + ".drafted.json")
@@ -160,17 +158,12 @@ def _table(path: Path) -> Suite:
 
 def _examples(tasks: Sequence[Task]) -> list[Task]:
     """Drafts modelled on a held-out task would let the user tune on it."""
-    return [task for task in tasks if task.split != "holdout"][:EXAMPLES]
+    return [task for task in with_splits(tasks, tasks) if task.split != "holdout"][:EXAMPLES]
 
 
 def _description(folder: Path) -> str:
     path = folder / "SKILL.md"
-    front = re.match(r"---\n(.*?)\n---", read_text(path), re.DOTALL) if path.is_file() else None
-    try:
-        fields = yaml.safe_load(front[1]) if front else None
-    except yaml.YAMLError:
-        fields = front and dict(re.findall(r"(?m)^(\w+): (.*)$", front[1]))  # an unquoted colon is common
-    return str(fields.get("description") or "") if isinstance(fields, dict) else ""
+    return header_and_body(read_text(path))[0].get("description", "") if path.is_file() else ""
 
 
 async def _draft(suite: Suite, count: int, ctx: Context) -> tuple[list[Json], int]:

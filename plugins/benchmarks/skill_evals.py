@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -15,6 +16,7 @@ from runner.reading import check_size
 
 KEYS_READ = "'evals', a list in which each entry has 'prompt' and 'expectations', 'assertions' or 'expected_output'"
 FILES_NOTE = "\n\nInput files, in the working directory: "
+LISTS_READ = {"expectations", "assertions", "expected_output", "files"}
 OWN_CHECKS = {"scorers", "must_include"}  # to grade by `expected_output` instead would pass these over in silence
 
 
@@ -24,10 +26,8 @@ class SkillEvals:
 
     @property
     def traits(self) -> Traits:
-        shown = [task.id for task in self._tasks if any(Path(name).name == "SKILL.md" for name in task.files or ())]
-        note = f"The files of task {some(shown)} include SKILL.md, so the baseline sees the skill too."
         hidden = self.file.parent if self.file.parent.name == "evals" else self.file
-        return Traits(operational=["path"], hidden=[hidden], notes=[note] if shown else [])
+        return Traits(operational=["path"], hidden=[hidden], notes=list(self._caveats()))
 
     @property
     def file(self) -> Path:
@@ -67,6 +67,17 @@ class SkillEvals:
                 raise InputError(f"{self.file}, entry {place} repeats the id {task.id!r}. Give each task its own id.")
         return list(tasks.values())
 
+    def _caveats(self) -> Iterator[str]:
+        if shown := [
+            task.id for task in self._tasks if any(Path(name).name == "SKILL.md" for name in task.attachments)
+        ]:
+            yield f"The files of task {some(shown)} include SKILL.md, so the baseline sees the skill too."
+        lists = {
+            key for entry in self.document["evals"] for key, value in entry.items() if value and type(value) is list
+        }
+        if unread := sorted(lists - LISTS_READ):
+            yield f"{self.file.name} also has {some(map(repr, unread))}, which Liftgate neither shows nor grades."
+
     def _task(self, entry: Any, place: int) -> Task:
         if not isinstance(entry, dict) or "prompt" not in entry:
             raise _other_scheme(f"{self.file}, entry {place}", entry)
@@ -88,6 +99,8 @@ class SkillEvals:
         )
 
     def _read(self, given: Any, where: str) -> dict[str, File]:
+        if isinstance(given, dict) and "path" in given and "content" not in given:
+            given = given["path"]
         if not isinstance(given, str) or not given.strip():
             raise InputError(f"{where}: each of 'files' must be a path, but one is {str(given)[:60]!r}.")
         rule = f"Paths in 'files' are relative to the skill's folder, {self.folder}"

@@ -45,9 +45,7 @@ def read_skill(path: Path, delivery: Delivery, withheld: Sequence[Path]) -> Skil
         if sum(status.st_size for _, status in walk(path, lambda each: skip(each) or each.name == ".git")) > MOST_BYTES:
             raise InputError(f"The skill folder {path} holds over {MOST_BYTES >> 20} MB. Keep only the skill in it.")
         files = read_tree(path, skip)
-    text = read_text(main)
-    front = _FRONT_MATTER.match(text)
-    header, body = (_header(front[1]), text[front.end() :].strip()) if front else ({}, text.strip())
+    header, body = header_and_body(read_text(main))
     if not body:
         raise InputError(f"The skill {main} is empty. Write its instructions, or use arm=vanilla.")
     # The file's name is no part of identity, so it must not reach the model either.
@@ -62,6 +60,11 @@ def undelivered(skill: Skill, name: str) -> list[str]:
     outside = [path for path, target in links.items() if os.path.normpath(target).startswith(("/", "../"))]
     note = f"The skill {name} links outside its folder ({some(outside)}). The agent gets none of that: copy it in."
     return [note] if outside else []
+
+
+def header_and_body(text: str) -> tuple[dict[str, str], str]:
+    front = _FRONT_MATTER.match(text)
+    return (_header(front[1]), text[front.end() :].strip()) if front else ({}, text.strip())
 
 
 def _header(text: str) -> dict[str, str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,6 +12,7 @@ from runner import (
     Attempt,
     Context,
     File,
+    InputError,
     Json,
     LimitReached,
     Reply,
@@ -134,8 +134,14 @@ def _listing(names: Sequence[str], contents: Sequence[str]) -> dict[str, str]:
 def _content(file: File) -> str:
     """Many skills exist to produce office files and PDFs, so those are read as `file_read` reads them."""
     if file.data.startswith((b"PK\3\4", b"%PDF-")):
-        with suppress(Unreadable):
+        try:
             return read_document("", file.data, DOCUMENT_CHARS, images=False).text
+        except Unreadable:
+            pass
+        except InputError as error:
+            raise InputError(
+                f"The judge cannot read a file that the agent made. {error} Then run again: the agent's work is stored."
+            ) from None
     elif b"\0" not in file.data:
         return file.text
     return f"[a binary file of {len(file.data)} bytes]"

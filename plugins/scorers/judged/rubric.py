@@ -24,6 +24,7 @@ from runner import (
     TrialError,
     read_json,
 )
+from runner.plugins.documents.reading import missing_readers
 from runner.plugins.models.caching import BREAKPOINT
 from runner.plugins.scorers.judged.blind import Blind
 from runner.plugins.scorers.judged.criteria import Rubric, parse_rubric, read_mark
@@ -97,7 +98,7 @@ class RubricScorer:
         )
 
     def check(self, tasks: Sequence[Task]) -> list[str]:
-        problems = []
+        problems = missing_readers(name for task in tasks for name in task.attachments)  # the judge is shown these
         for task in tasks:
             try:
                 self._rubric(task)

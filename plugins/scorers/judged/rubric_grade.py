@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--answer", help="the answer's text")
     source.add_argument("--answer-file", type=Path, metavar="FILE", help="a file that holds the answer")
-    source.add_argument("--sweep", metavar="ID", help="grade a stored sweep's trials; 'last' is the newest sweep")
+    source.add_argument("--sweep", metavar="ID", help="grade a stored sweep's trials; latest is the newest")
     parser.add_argument("--cell", help="with --sweep, the one cell to grade")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_model_flags(parser)
@@ -76,7 +76,7 @@ def _one(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], flo
 
 
 def _stored(arguments: argparse.Namespace, rubric: Rubric) -> tuple[list[Json], float]:
-    sweep = runner.load(None if arguments.sweep == "last" else arguments.sweep)
+    sweep = runner.load(arguments.sweep)
     trials = _selected(sweep, arguments.cell, arguments.task)
     results: dict[int, Json] = {}
 

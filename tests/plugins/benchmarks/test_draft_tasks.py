@@ -78,3 +78,17 @@ def test_a_task_file_is_drafted_from_its_tuned_tasks_only(cli, api, write):
     tasks = TaskFile(Path("t.drafted.json")).tasks()
     assert tasks[:2] == TaskFile(Path("t.csv")).tasks()
     assert (tasks[2].expected, tasks[2].split, tasks[2].tags) == ("Yes", "tuned", {"origin": "model-drafted"})
+
+
+def test_a_task_file_keeps_its_other_columns_and_its_drawn_holdout_unseen(cli, sweep, api, write):
+    write("t.csv", "Prompt,Target,topic\n" + "".join(f"Where is parcel {i}?,Depot,delivery\n" for i in range(12)))
+    api.respond = lambda body: json.dumps({"tasks": [{"prompt": "Do you ship abroad?", "answer": "Yes"}]})
+    assert cli("draft-tasks", "t.csv", "-n", 1).code == 0
+
+    run = sweep("benchmark=file", "benchmark.path=t.drafted.json", "benchmark.tags=[topic]", "agent=oracle")
+
+    assert (len(run.trials), run.summary["cells"][0]["tags"]["topic"]["delivery"]["trials"]) == (13, 12)
+    splits = {trial["task_id"]: trial["split"] for trial in run.trials}
+    sent = text_of(api.requests[0]["messages"])
+    seen = {(splits[task.id], task.prompt in sent) for task in TaskFile(Path("t.csv")).tasks()}
+    assert seen == {("tuned", True), ("holdout", False)}

@@ -5,11 +5,13 @@ import pytest
 
 from runner import InputError
 from runner.plugins.benchmarks.skill_evals import SkillEvals
+from runner.plugins.documents import reading
 from tests.mock_api import text_of, tool_use
 
 RULE = "Always close with the weakest month, in capitals."
 SKILL = f"---\nname: ledger-notes\ndescription: Sums up a ledger for its owner.\n---\n{RULE}\n"
 GATE = ("arm=skill,vanilla", "skill=./mine", "benchmark=skill_evals")
+LEDGER = "evals/files/ledger.csv"
 CRITERIA = ["States a total", "Names the weakest month", "Is written in Latin"]
 
 
@@ -131,6 +133,40 @@ def test_files_that_name_the_skill_give_a_warning(evals, sweep, api):
     run = sweep(*GATE, "dry_run=true")
     assert run.code == 0
     assert "task 4 include SKILL.md, so the baseline sees the skill" in run.text
+
+
+def test_a_file_may_be_an_object_with_a_path(evals):
+    (task,) = evals({"prompt": "p", "expected_output": "e", "files": [{"path": LEDGER, "purpose": "input"}]}).tasks()
+    assert list(task.files) == [LEDGER]
+    with pytest.raises(InputError, match="must be a path"):
+        evals({"prompt": "p", "expected_output": "e", "files": [{"path": LEDGER, "content": "other"}]}).tasks()
+
+
+def test_checks_that_are_not_graded_are_pointed_out(evals):
+    entry = {"prompt": "p", "expected_output": "e", "name": "first", "files": [LEDGER]}
+    assert evals(entry).traits.notes == []
+    assert "also has 'must_have', which" in evals(entry | {"must_have": ["total"]}).traits.notes[0]
+
+
+def test_a_reader_that_the_judge_lacks_is_named_early_or_costs_no_attempt(evals, sweep, api, write, monkeypatch):
+    def respond(body):
+        if "You grade" in text_of(body.get("system")):
+            return "1"
+        return "Done." if len(body["messages"]) > 1 else [tool_use("write_file", path="a.pdf", content="%PDF-1.4")]
+
+    api.respond = respond
+    write("mine/evals/in.pdf", "%PDF-1.4")
+    with monkeypatch.context() as patch:
+        patch.setitem(reading.LIBRARIES, "pdf", "not_installed")
+        evals({"prompt": "p", "expected_output": "e", "files": ["evals/in.pdf"]})
+        early = sweep(*GATE)
+        assert (early.code, api.requests, "liftgate[documents]" in early.text) == (2, [], True)
+        evals({"prompt": "p", "expected_output": "e"})
+        late = sweep("arm=skill", *GATE[1:])
+        assert (late.code, "The judge cannot read" in late.text, "liftgate[documents]" in late.text) == (2, True, True)
+
+    api.reset()
+    assert (sweep("arm=skill", *GATE[1:]).code, calls(api, judge=False)) == (0, [])
 
 
 @pytest.mark.parametrize("delivery", ["inline", "discover"])

@@ -257,3 +257,21 @@ def test_an_outage_in_the_middle_is_an_error_whose_cost_is_kept(api, sweep, task
     result = sweep(*REAL, *task(), "model.retries=1")
     assert (result.code, result.trials[0]["status"], result.trials[0]["reason"]) == (3, "error", "api_error")
     assert result.summary["spent_usd"] > 0
+
+
+def test_a_skills_own_evals_are_judged_with_no_trace_of_the_skill(api, sweep, write):
+    rule, criterion = "Always close with the weakest month, in capitals.", "Writes the total to a note"
+    write("mine/SKILL.md", f"---\nname: ledger-notes\ndescription: Sums up a ledger for its owner.\n---\n{rule}\n")
+    write("mine/evals/ledger.csv", "May,3")
+    task = {"prompt": "Sum it up.", "files": ["evals/ledger.csv"], "expectations": [criterion]}
+    write("mine/evals/evals.json", json.dumps({"evals": [task]}))
+    look = bash("grep -rs . . --exclude-dir=.git; echo Total 3 > note.md")
+    api.script([tool_use("Skill", skill="ledger-notes")], [look], f"As ledger-notes says: {rule}")
+    agent, api.respond = api.respond, lambda body: "1" if "Criterion:" in text_of(body["messages"]) else agent(body)
+
+    result = sweep(*REAL, "arm=skill", "skill=./mine", "benchmark=skill_evals")
+
+    *solving, judging = map(json.dumps, api.requests)
+    assert (result.trials[0]["passed"], result.trials[0]["metrics"]["skill_opened"]) == (True, 1)
+    assert rule in solving[-1] and "May,3" in solving[-1] and criterion not in " ".join(solving)
+    assert "Total 3" in judging and not [text for text in (rule, "ledger-notes", "Sums up") if text in judging]
