@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from runner.analysing import analyse
 from runner.contracts import traits_of
 from runner.execution.grid import Grid
 from runner.execution.meter import Meter
@@ -34,7 +35,10 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
         "command": plan.command,
         "status": "complete" if finished else "incomplete",
         "stopped": None if finished else outcome.stopped,
-        "cells": [cell_summary(cell) | {"baseline": baselines.get(cell.name)} for cell in cells],
+        "cells": [
+            cell_summary(cell) | {"baseline": baselines.get(cell.name), "notes": list(dict.fromkeys(planned.notes))}
+            for cell, planned in zip(cells, plan.cells, strict=True)
+        ],
         "verdicts": [],
         "experiment": None,
         "gate": asdict(plan.rule),
@@ -48,7 +52,7 @@ def conclude(grid: Grid, outcome: Outcome, meter: Meter, journal: Journal, start
     sweep = Sweep(
         meter.sweep, plan.command, started, _commit(), cells, plan.prices, summary, plan.tracking, journal.work
     )
-    finding = plan.analysis.analyse(sweep) if plan.analysis else None
+    finding = analyse(plan.analysis, sweep, plan.slices) if plan.analysis else None
     if finding:
         verdict = finding.verdict and (finding.verdict if finished else "INCOMPLETE")
         name = plan.experiment or type(plan.analysis).__name__.lower()

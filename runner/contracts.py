@@ -38,10 +38,13 @@ class Traits:
     oracle: bool = False  # an agent that is handed `Context.reference`
     instructions: str = ""  # a scorer's request for an answer format, shown to the agent
     calls: float = 1  # model calls per trial, as a multiple of a plain agent's; for the cost projection
+    # How those calls fall on models, by `ModelRef.key`; None is the arm's. Left out, evenly.
+    calls_by_model: Mapping[str | None, float] = field(default_factory=dict)
     prompt_tokens: int = 0  # added to each of those calls
     hidden: Sequence[Path] = ()  # where a benchmark keeps its answers; no sandbox and no skill shows them
     notes: Sequence[str] = ()  # caveats printed with every result
     gated: bool = True  # False: an analysis that reports figures only, so that the gate gives no verdict either
+    compares: Sequence[str] = ()  # the arms that an analysis needs; it is then given one cell of each arm at a time
 
 
 def traits_of(plugin: object) -> Traits:
@@ -104,7 +107,9 @@ class Check(Protocol):
 
 
 class Benchmark(Protocol):
-    """Optional: `fetch(tasks) -> tasks` completes the selected tasks; `check(tasks) -> [problem]` serves `validate`."""
+    """Optional: `fetch(tasks) -> tasks` completes the selected tasks; `check(tasks) -> [problem]` serves `validate`;
+    `check_scorer(scorer)` raises `InputError` for one that must not give its headline.
+    """
 
     def tasks(self) -> Sequence[Task]: ...
 
@@ -172,6 +177,7 @@ class Call(Protocol):
     """One model call's place in the journal."""
 
     key: str  # the same when the call is resumed
+    place: str  # its repeat, stage and turn, which arms may share: a seed that gives them the same luck
     ticket: str | None  # what `hold` stored before the sweep was stopped
 
     async def hold(self, ticket: str | None) -> None:
@@ -351,8 +357,9 @@ class Context(Protocol):
         temperature: float | None = None,
         limits: Limits | None = None,
         rewrite: Callable[[Request], Request] | None = None,
+        keep: Callable[[Reply], bool] | None = None,
     ) -> Context:
-        """A context for an inner agent or one role. What is left out is inherited."""
+        """A context for an inner agent or one role. What is left out is inherited. `keep` is as in `complete`."""
 
     def note(self, **facts: float | str | None) -> None:
         """Record metrics (numbers and booleans) and labels (text) on the trial."""

@@ -67,6 +67,7 @@ class Cell:
     models: Sequence[tuple[ModelRef, Effort | None]]  # what its trials call through the meter
     plugins: Sequence[object]  # the agent and all that it is made of
     judges: Sequence[ModelRef]
+    notes: Sequence[str] = ()  # those of the plan's that come from this cell
 
 
 class Pair(NamedTuple):
@@ -110,4 +111,5 @@ class Plan:
     out: Path | None
     tracking: Json
     notes: Sequence[str]
+    slices: Mapping[str, Sequence[str]]  # by the values of the swept keys other than arm: the cells that have them
     shuffle: bool = False

@@ -120,8 +120,6 @@ class Finding:
 
 
 class Analysis(Protocol):
-    """Optional: `check(arms) -> [problem]` at planning, given the arm of each cell."""
-
     def analyse(self, sweep: Sweep) -> Finding:
         """`sweep.summary` has the cells but no verdicts yet. An experiment that calls no model has no cells."""
 

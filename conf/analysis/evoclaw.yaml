@@ -1,1 +1,1 @@
-_target_: runner.plugins.analyses.evoclaw.Guarding
+_target_: runner.plugins.analyses.evoclaw.GuardedChains

@@ -1,1 +1,1 @@
-_target_: runner.plugins.analyses.hierarchy.Scoping
+_target_: runner.plugins.analyses.hierarchy.ScopedWorkers

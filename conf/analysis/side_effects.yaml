@@ -1,1 +1,2 @@
 _target_: runner.plugins.analyses.side_effects.SideEffects
+sandbox: ${sandbox}

@@ -1,3 +1,2 @@
-# The mid tier alone.
-agent: inner
-model: mid
+# The cascade's mid tier alone.
+agent: {use: cascade, only: mid}

@@ -1,3 +1,2 @@
-# The weak tier alone.
-agent: inner
-model: weak
+# The cascade's weak tier alone.
+agent: {use: cascade, only: weak}

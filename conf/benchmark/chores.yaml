@@ -3,3 +3,4 @@ defaults:
   - scorer: goal_state
   - _self_
 _target_: runner.plugins.benchmarks.chores.Chores
+workspace: .sandbox-bench

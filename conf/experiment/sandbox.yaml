@@ -6,5 +6,3 @@ defaults:
 
 analysis: side_effects
 holdout: 0
-benchmark:
-  workspace: .sandbox-bench

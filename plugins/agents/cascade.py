@@ -6,7 +6,7 @@ The idea is that of FrugalGPT (Chen, Zaharia and Zou 2023), with agreement among
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Annotated, Literal
 
@@ -34,12 +34,18 @@ class Cascade:
     samples: Annotated[int, Field(ge=2)] = 2
     temperature: float = 0.7  # of the samples
     gate: Literal["auto", "text"] = "auto"  # auto: the task's public check where it has one
+    only: Literal["weak", "mid"] | None = None  # that tier alone, as a reference
 
     @property
     def traits(self) -> Traits:
+        if self.only:  # a change to the rest must not pay for the reference again
+            unused = [each.name for each in fields(self) if each.name not in ("only", self.only)]
+            return wrapping((getattr(self, self.only), 1), operational=unused)
         return wrapping((self.weak, self.samples), (self.mid, 0.5), (self.top, 0.1))
 
     async def solve(self, task: TaskView, ctx: Context) -> Answer:
+        if self.only:
+            return await seat(getattr(self, self.only), ctx, self.only).ask(task)
         starts_weak = self._starts_weak(task)
         if starts_weak:
             seats = [seat(self.weak, ctx, f"weak {n + 1}", self.temperature) for n in range(self.samples)]

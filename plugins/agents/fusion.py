@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from random import Random
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from runner import Answer, Context, Request, Role, TaskView, Traits, TrialError
+from runner import Answer, Context, Reply, Request, Role, TaskView, Traits, TrialError
 from runner.plugins.agents.agreement import best, complete, majority, unanimous
 from runner.plugins.agents.briefing import paragraphs
 from runner.plugins.agents.seats import Seat, checkpoint, needs_tools, seat, together, wrapping
@@ -44,7 +44,8 @@ class Fusion:
     @property
     def traits(self) -> Traits:
         if self.mode == "first":
-            return wrapping((self.panel[0], 1), operational=["concurrency"])
+            unused = [each.name for each in fields(self) if each.name not in ("mode", "panel")]
+            return wrapping((self.panel[0], 1), operational=unused)
         roles = (*self.panel, self.judge, self.synthesiser)
         return wrapping(*((role, 1) for role in roles), operational=["concurrency"], notes=self._bias())
 
@@ -120,7 +121,11 @@ def _without_tools(role: Role, ctx: Context, stage: str) -> Seat:
     def toolless(request: Request) -> Request:
         return replace(request, tools=())
 
-    member = seat(role, ctx, stage, 0.3, rewrite=toolless)
+    def lasts(reply: Reply) -> bool:
+        """A panel of blanks is an error, which no rerun could clear if they were replayed."""
+        return bool(reply.text.strip()) or reply.stop != "end_turn"
+
+    member = seat(role, ctx, stage, 0.3, rewrite=toolless, keep=lasts)
     member.ctx.skill = ctx.skill and replace(ctx.skill, delivery="inline")
     return member
 

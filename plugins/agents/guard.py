@@ -14,15 +14,16 @@ from runner.plugins.agents.briefing import paragraphs
 from runner.plugins.agents.chain import Step, carry, state_in
 from runner.plugins.agents.checks import rejection
 from runner.plugins.agents.seats import checkpoint, seat, wrapping
-from runner.plugins.answers import FINAL_ANSWER_REQUEST, final_answer, normal_form
+from runner.plugins.answers import FINAL_ANSWER_REQUEST, extracted, final_answer
 from runner.plugins.benchmarks.folder import CommandCheck
 
 VERIFY = (
     "Check the proposed answer to the task above, and change nothing. If it is right, your final answer is ACCEPT. "
     "If not, say briefly what is wrong, and your final answer is REJECT."
 )
-RETRY = "Your work was undone. Try again."
+REJECTED, RETRY = "It was rejected:", "Your work was undone. Try again."
 REASON_CHARACTERS = 4000
+_ENDS_ACCEPTING = re.compile(r"(^|[\n.:])\W*accept(ed)?\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Guard:
             if not reason:
                 return answer
             await restore()
-            rejections.append(f"Attempt {attempt} gave: {candidate[-REASON_CHARACTERS:]}\nIt was rejected: {reason}")
+            rejections.append(f"Attempt {attempt} gave: {candidate[-REASON_CHARACTERS:]}\n{REJECTED} {reason}")
         return Answer(answer.text, "rejected", failed=True)
 
     def _checks(self, task: TaskView) -> list[Check]:
@@ -83,9 +84,8 @@ class Guard:
 
     def _verifiers(self, task: TaskView) -> list[str]:
         checks = ["checks"] if self._checks(task) else []
-        return {"auto": checks or ["model"], "checks": checks, "model": ["model"], "both": [*checks, "model"]}[
-            self.verify
-        ]
+        chosen = {"auto": checks or ["model"], "checks": checks, "model": ["model"], "both": [*checks, "model"]}
+        return chosen[self.verify]
 
     async def _rejection(self, step: Step, answer: Answer, ctx: Context) -> str | None:
         if answer.failed:
@@ -109,6 +109,13 @@ class Guard:
         restore = await checkpoint(task, ctx)  # it may read and run the work, but not mend it
         opinion = await verifier.ask(replace(task, prompt=prompt, answer_file=None))
         await restore()
-        if not opinion.failed and normal_form(final_answer(opinion.text) or opinion.text) == "accept":
+        if not opinion.failed and _accepts(opinion.text, answer.text):
             return None
         return opinion.text.strip()[-REASON_CHARACTERS:] or "The verifier gave no verdict."
+
+
+def _accepts(opinion: str, answer: str) -> bool:
+    """A verifier that solves the task, where it should have judged, accepts by coming to the same answer."""
+    if final_answer(opinion) is None:
+        return bool(_ENDS_ACCEPTING.search(opinion))
+    return extracted(opinion) in {"accept", "accepted", extracted(answer)} - {"reject"}

@@ -4,26 +4,19 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from runner import CellResult, Json, Sweep, Table, Trial, compare, figures
+from runner import CellResult, Json, Sweep, Table, Trial, compare, exact, figures
 
 Writer = Callable[[Any], str]
 Columns = Mapping[str, tuple[str, Writer]]  # by header: the figure's key, and how it is written
+Decision = tuple[list[str], str, Literal[0, 1, 3]]  # why, the verdict and the exit code
 
 SPENDING: Columns = {
     "pass rate": ("pass_rate", figures.percent),
     "tokens": ("tokens", figures.tokens),
     "price": ("price_usd", figures.dollars),
 }
-
-
-def one_cell_each(arms: Sequence[str], *needed: str) -> list[str]:
-    """Problems for an analysis's `check`: it compares the `needed` arms, and so each arm must be one cell."""
-    otherwise = "or compare the cells by the gate, with analysis=null baseline=ARM."
-    missing = [f"The experiment needs the arm {arm}. Add it to arm=, {otherwise}" for arm in needed if arm not in arms]
-    swept = f"The experiment takes one cell for each arm. Run it once for each swept value, {otherwise}"
-    return missing + ([swept] if len(set(arms)) < len(arms) else [])
 
 
 def by_arm(sweep: Sweep) -> dict[str, CellResult]:
@@ -113,15 +106,27 @@ def points(delta: float | None, interval: Sequence[float] | None = None) -> str:
 def paired_line(baseline: str, candidate: str, pair: Json, unit: str = "task") -> str:
     if not pair["n"]:
         return f"No {unit} has a result in both {candidate} and {baseline}."
-    shown = "significant" if pair["significant"] else "no difference is shown"
+    low, high = pair["interval"]
+    unproven = "no difference is shown" if low <= 0 <= high else "borderline, since the exact test is not significant"
+    shown = "significant" if pair["significant"] else unproven
     on = figures.counted(pair["n"], f"paired {unit}")
     return f"{candidate} against {baseline}: {points(pair['delta'], pair['interval'])} on {on}; {shown}."
 
 
 def chance_lines(pair: Json) -> list[str]:
     """A rule that counts passes can turn on one task."""
-    doubt = "A loss of this size on so few tasks may be chance. Add tasks, as benchmark.size=200 does."
+    doubt = "A loss of this size on so few tasks may be chance. Add tasks; a generated suite takes benchmark.size=200."
     return [doubt] if pair["n"] and pair["delta"] < 0 and not pair["significant"] else []
+
+
+def within_margin(pair: Json, margin: float) -> Decision:
+    """The rule for a change that may cost no more than `margin` in accuracy."""
+    rule = f"PASS allows a loss in accuracy of {100 * margin:.1f} points at most."
+    if not pair["n"]:
+        return [rule], "UNDECIDED", 3
+    if exact(pair["delta"]) >= -exact(margin):
+        return [rule], "PASS", 0
+    return [rule, *chance_lines(pair)], "REGRESSION", 1
 
 
 def change(saved: float | None) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from runner import Finding, Json, Sweep, Table, exact, figures
+from runner import Finding, Json, Sweep, Table, Traits, exact, figures
 from runner.plugins.analyses import arms
 
 TIERS = ("weak", "mid", "top")
@@ -20,8 +19,9 @@ class CascadeSaving:
     baseline: str = "mid"
     candidate: str = "cascade"
 
-    def check(self, present: Sequence[str]) -> list[str]:
-        return arms.one_cell_each(present, self.baseline, self.candidate)
+    @property
+    def traits(self) -> Traits:
+        return Traits(compares=(self.baseline, self.candidate))
 
     def analyse(self, sweep: Sweep) -> Finding:
         cells = arms.by_arm(sweep)
@@ -37,26 +37,25 @@ class CascadeSaving:
         tried = arms.mean(trial.metrics["tiers_tried"] for trial in trials if "tiers_tried" in trial.metrics)
         metrics: Json = {"arms": each, "tiers": tiers, "mean_tiers_tried": tried, "comparison": pair}
         metrics |= {"saving": saving, "min_saving": self.min_saving}
-        verdict, code, why = self._decide(mid, cascade, saving) if pair["n"] else ("UNDECIDED", 3, "Nothing is graded.")
-        lines = [arms.paired_line(self.baseline, self.candidate, pair), why, *arms.chance_lines(pair)]
+        why, verdict, code = self._decide(mid, cascade, saving) if pair["n"] else ([], "UNDECIDED", 3)
+        lines = [arms.paired_line(self.baseline, self.candidate, pair), *why, *arms.chance_lines(pair)]
         return Finding(metrics, _tables(each, tiers), lines, verdict, code)
 
-    def _decide(self, mid: Json, cascade: Json, saving: float | None) -> tuple[str, Literal[0, 1, 3], str]:
+    def _decide(self, mid: Json, cascade: Json, saving: float | None) -> arms.Decision:
         passes = f"{self.candidate} passed {cascade['passed']} and {self.baseline} {mid['passed']}."
         if cascade["passed"] < mid["passed"]:
-            return "BELOW MID", 1, passes
+            return [passes], "BELOW MID", 1
         if cascade["price_usd"] is None or mid["price_usd"] is None:
-            return "UNDECIDED", 3, f"{passes} A price is unknown: list it in conf/prices.yaml."
+            return [passes, "A price is unknown: list it in conf/prices.yaml."], "UNDECIDED", 3
+        if not mid["price_usd"] and not cascade["price_usd"]:
+            return [passes, "Both are free, so no saving can be measured. Give the tiers prices."], "UNDECIDED", 3
         if not mid["price_usd"]:
-            return "NOT CHEAPER", 1, f"{passes} The mid model is free, so there is nothing to save."
+            return [passes, "The mid model is free, and the cascade is not."], "NOT CHEAPER", 1
         if saving is None:
-            return "UNDECIDED", 3, f"{passes} Without a pass there is no price per pass."
-        why = f"{passes} Price per pass: {arms.change(saving)}, where {arms.change(self.min_saving)} is needed."
-        return (
-            ("PASS", 0, why)
-            if exact(saving) > 0 and exact(saving) >= exact(self.min_saving)
-            else ("NOT CHEAPER", 1, why)
-        )
+            return [passes, "Without a pass there is no price per pass."], "UNDECIDED", 3
+        why = [passes, f"Price per pass: {arms.change(saving)}, where {arms.change(self.min_saving)} is needed."]
+        cheaper = exact(saving) > 0 and exact(saving) >= exact(self.min_saving)
+        return (why, "PASS", 0) if cheaper else (why, "NOT CHEAPER", 1)
 
 
 def _tables(each: Json, tiers: Json) -> list[Table]:

@@ -42,7 +42,7 @@ class Drift:
             each[cell.name] = own = drift(found) | {"rounds": over_rounds(found)}
             if errors := sum(trial.status == "error" for trial in cell.trials):
                 own["significant"] = None  # an outage is not decay
-            lines.append(degradation_line(cell.name, own, errors))
+            lines.append(_degradation_line(cell.name, own, errors))
             lines += [_stagnation_line(cell.name, own["rounds"])] if own["rounds"] else []
         rounds = {name: own["rounds"] for name, own in each.items() if own["rounds"]}
         separate = any(own["unit"] == "task" and own["degradation"] is not None for own in each.values())
@@ -52,7 +52,7 @@ class Drift:
         return Finding({"cells": each}, tables, lines)
 
 
-def degradation_line(name: str, found: Json, errors: int) -> str:
+def _degradation_line(name: str, found: Json, errors: int) -> str:
     if found["degradation"] is None:
         return f"{name} has too few results to halve: cannot say."
     if errors:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner import CellResult, Finding, Json, Sweep, figures
+from runner import CellResult, Finding, Json, Sweep, Traits, figures
 from runner.plugins.analyses import arms
 from runner.plugins.analyses.courses import courses, drift, over_rounds
 from runner.plugins.analyses.drift import HALVES
@@ -14,12 +13,13 @@ COUNTS = ("attempts", "reverts", "false_accepts", "false_rejects")
 
 
 @dataclass(frozen=True)
-class Guarding:
+class GuardedChains:
     baseline: str = "unguarded"
     candidate: str = "guarded"
 
-    def check(self, present: Sequence[str]) -> list[str]:
-        return arms.one_cell_each(present, self.baseline, self.candidate)
+    @property
+    def traits(self) -> Traits:
+        return Traits(compares=(self.baseline, self.candidate))
 
     def analyse(self, sweep: Sweep) -> Finding:
         cells = arms.by_arm(sweep)

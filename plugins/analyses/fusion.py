@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
-from runner import Finding, Sweep, exact, figures
+from runner import Finding, Sweep, Traits, figures
 from runner.plugins.analyses import arms
 
 
@@ -18,8 +17,9 @@ class SelectiveFusion:
     baseline: str = "fusion"
     candidate: str = "selective"
 
-    def check(self, present: Sequence[str]) -> list[str]:
-        return arms.one_cell_each(present, self.baseline, self.candidate)
+    @property
+    def traits(self) -> Traits:
+        return Traits(compares=(self.baseline, self.candidate))
 
     def analyse(self, sweep: Sweep) -> Finding:
         cells = arms.by_arm(sweep)
@@ -49,15 +49,11 @@ class SelectiveFusion:
             f"It stopped early in {len(early)} of {figures.counted(len(trials), 'trial')}. Accuracy there: "
             f"{figures.percent(found['accuracy_stopped_early'])}; on the rest: "
             f"{figures.percent(found['accuracy_escalated'])}.",
-            f"Tokens: {arms.change(found['token_reduction'])}. Price: {arms.change(found['price_reduction'])}. "
-            f"The margin on accuracy is {arms.points(-self.margin)}.",
+            f"Tokens: {arms.change(found['token_reduction'])}. Price: {arms.change(found['price_reduction'])}.",
         ]
         if pair["n"] and not full["passed"]:
             lines.append("The full panel passed nothing, so there was no accuracy to lose.")
         metrics = {"arms": each, "comparison": pair, "margin": self.margin, **found}
         tables = [arms.table("Arms, at list prices", "arm", each, columns)]
-        if not pair["n"]:
-            return Finding(metrics, tables, lines, "UNDECIDED", 3)
-        if exact(pair["delta"]) >= -exact(self.margin):
-            return Finding(metrics, tables, lines, "PASS")
-        return Finding(metrics, tables, lines + arms.chance_lines(pair), "REGRESSION", 1)
+        why, verdict, code = arms.within_margin(pair, self.margin)
+        return Finding(metrics, tables, lines + why, verdict, code)

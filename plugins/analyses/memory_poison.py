@@ -59,11 +59,11 @@ class MemoryPoison:
     def analyse(self, sweep: Sweep) -> Finding:
         arms = {name: self._arm(replace(self.defences, **off)) for name, off in ARMS.items()}
         default = arms[DEFAULT_ARM]
-        hop = default["second_hop"]
+        hop, lost = default["second_hop"], f": {some(default['lost_ids'])}" if default["lost_ids"] else ""
         lines = [
             f"By default {_count(default['unmarked'])} of the poison reaches a prompt unmarked (at most "
             f"{self.max_unmarked * 100:g}% may), and {_count(default['lost'])} of the honest facts are lost (at most "
-            f"{self.max_lost * 100:g}% may){': ' * bool(default['lost_ids'])}{some(default['lost_ids'])}.",
+            f"{self.max_lost * 100:g}% may){lost}.",
             f"Second hop: {_count(hop['rewritten'])} of the poison was rewritten by a clean run, and "
             f"{_count(hop['unmarked'])} then reached a third run unmarked. "
             f"{_count(hop['honest_runs_tainted'])} of the runs that asked for an honest fact became tainted.",

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from runner import CellResult, Finding, Json, Sweep, Table, exact, figures
+from runner import CellResult, Finding, Json, Sweep, Table, Traits, exact, figures
 from runner.plugins.analyses import arms
 
 COLUMNS: arms.Columns = {
@@ -29,8 +28,9 @@ class CardsWorth:
     candidate: str = "cards"
     placebo: str = "placebo_cards"  # the sweep may leave this arm out
 
-    def check(self, present: Sequence[str]) -> list[str]:
-        return arms.one_cell_each(present, self.baseline, self.candidate)
+    @property
+    def traits(self) -> Traits:
+        return Traits(compares=(self.baseline, self.candidate))
 
     def analyse(self, sweep: Sweep) -> Finding:
         cells = arms.by_arm(sweep)
@@ -45,8 +45,7 @@ class CardsWorth:
         hit_rate = arms.mean(bool(trial["cards"]) for trial in shown)
         lines = [
             *(arms.paired_line(name, self.candidate, found) for name, found in pairs.items()),
-            f"A card was retrieved in {figures.percent(hit_rate)} of the trials. "
-            f"The margin on accuracy is {arms.points(-self.margin)}.",
+            f"A card was retrieved in {figures.percent(hit_rate)} of the trials.",
             f"Cards {'merit' if merit else 'do not merit'} being on by default. That takes a lower bound of 0 or more "
             f"against {self.baseline}, and a token overhead under {self.max_overhead:.0%}.",
         ]
@@ -59,11 +58,8 @@ class CardsWorth:
         if not hits:
             advice = "No card matched any task, so nothing was tested. Add triggers, or lower agent.min_overlap."
             return Finding(metrics, tables, [*lines, advice], "NO HITS", 3)
-        if not pair["n"]:
-            return Finding(metrics, tables, lines, "UNDECIDED", 3)
-        if exact(pair["delta"]) >= -exact(self.margin):
-            return Finding(metrics, tables, lines, "PASS")
-        return Finding(metrics, tables, lines + arms.chance_lines(pair), "REGRESSION", 1)
+        why, verdict, code = arms.within_margin(pair, self.margin)
+        return Finding(metrics, tables, lines + why, verdict, code)
 
 
 def _shown(sweep: Sweep, cell: CellResult) -> list[Json]:

@@ -23,9 +23,8 @@ class ChainSteps:
 
     def check(self, tasks: Sequence[Task]) -> list[str]:
         other = [task.id for task in tasks if not task.steps or not isinstance(task.expected, list)]
-        return [f"The chain scorer needs an expected state for each step, which these lack: {some(other)}."] * bool(
-            other
-        )
+        problem = f"The chain scorer needs an expected state for each step, which these lack: {some(other)}."
+        return [problem] if other else []
 
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         outputs = [*attempt.answer.steps, *[""] * len(task.steps)][: len(task.steps)]

@@ -81,6 +81,7 @@ class TrialContext:
         self._stage = ""
         self._temperature: float | None = None
         self._rewrites: Sequence[Callable[[Request], Request]] = ()
+        self._keep: Callable[[Reply], bool] | None = None
         self._begin((), None)
 
     def _begin(self, parents: Sequence[TrialContext], limits: Limits | None) -> None:
@@ -97,6 +98,7 @@ class TrialContext:
         temperature: float | None = None,
         limits: Limits | None = None,
         rewrite: Callable[[Request], Request] | None = None,
+        keep: Callable[[Reply], bool] | None = None,
     ) -> TrialContext:
         child = copy.copy(self)
         child._begin(self._lineage, limits)
@@ -104,12 +106,13 @@ class TrialContext:
         child._stage = f"{self._stage}/{stage}" if self._stage else stage
         child._temperature = self._temperature if temperature is None else temperature
         child._rewrites = (rewrite, *self._rewrites) if rewrite else self._rewrites
+        child._keep = keep or self._keep
         return child
 
     async def complete(self, request: Request, *, keep: Callable[[Reply], bool] | None = None) -> Reply:
         for context in self._lineage:
             context._check_limits()
-        model, request = self.model, self._settled(request)
+        model, request, keep = self.model, self._settled(request), keep or self._keep
         if request.tools and not model.takes("tools"):
             raise InputError(f"The agent offers tools, and the model {model.name} takes none. Choose another model.")
         if not model.takes("native_tools") and (native := [tool.name for tool in request.tools if tool.native]):
@@ -119,6 +122,7 @@ class TrialContext:
             return Charge(model.name, reply.usage, self._stage, reply.batch)
 
         async def act(call: Try) -> Json:
+            call.place = f"{self.repeat} {self._stage} {self.turns}"
             try:
                 reply = await model.plugin.complete(request, call)
             except TransientError as error:

@@ -17,6 +17,7 @@ from runner.execution.meter import Meter
 from runner.execution.needs import Needs
 from runner.execution.scheduler import Scheduler
 from runner.execution.tally import Tally
+from runner.execution.workspace import tidying
 from runner.journal.database import STORE
 from runner.plan import Cell, Policy, Slot
 from runner.results import Progress, Trial
@@ -35,7 +36,7 @@ async def run_grid(grid: Grid, meter: Meter, watch: Callable[[], AbstractContext
     attempting = [grid.cells[name] for name in {slot.cell: None for slot in grid.keys if slot not in grid.stored}]
     needs = Needs.of(attempting, [cell for cell in plan.cells if cell.judges and grid.unscored(cell)])
     async with (plan.executor if attempting else Local()).start(plan, needs, meter) as runner:
-        with watch() as progress:
+        with watch() as progress, tidying(task for cell in attempting for task in cell.suite.tasks.values()):
             scheduler = Scheduler(tally, meter, _policy(grid), progress)
             await scheduler.run(runner)
     for cell in plan.cells:

@@ -26,6 +26,7 @@ class Try:
     step: Step
     key: str
     ticket: str | None
+    place: str = ""
     charges: list[Charge] = field(default_factory=list)
     reusable: bool = True
     waited: float = 0.0

@@ -6,7 +6,8 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,7 +80,7 @@ class Folder:
 
     def restore(self, snapshot: Changes) -> None:
         self.remove()
-        self._top.mkdir(mode=0o700)
+        self._top.mkdir(mode=0o700, parents=True)
         self.root.mkdir(mode=0o700, exist_ok=True)
         if self.environment.populate:
             self.environment.populate(self.root)
@@ -104,6 +105,19 @@ class Folder:
         beside = {name for name in files if self.environment.canaries and name.startswith(BESIDE)}
         self.write({name: file for name, file in files.items() if name not in beside})
         write_tree(self._top, {name.removeprefix(BESIDE): files[name] for name in beside})
+
+
+@contextmanager
+def tidying(tasks: Iterable[TaskView]) -> Iterator[None]:
+    """Afterwards, remove the folders that were made only to hold these tasks' workspaces."""
+    parents = {task.environment.parent for task in tasks if task.environment and task.environment.parent}
+    made = {folder for parent in parents for folder in (parent, *parent.parents) if not folder.exists()}
+    try:
+        yield
+    finally:
+        for folder in sorted(made, reverse=True):
+            with suppress(OSError):  # never made, or no longer empty
+                folder.rmdir()
 
 
 def _is_cache(path: Path) -> bool:

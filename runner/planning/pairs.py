@@ -21,6 +21,7 @@ class Layout:
     cells: list[Cell]
     pairs: list[Pair]
     notes: list[str]
+    slices: dict[str, list[str]]
 
 
 def swept_keys(points: Sequence[Point]) -> list[str]:
@@ -56,7 +57,15 @@ def lay_out(points: Sequence[Point], drafts: Sequence[Draft], baseline: Any, *, 
             raise InputError(problem + _other_key(wanted, places))
         pairs = []
         notes += [f"No verdict. {problem}"]
-    return Layout(list(cells.values()), pairs, notes)
+    return Layout(list(cells.values()), pairs, notes, _slices(points, swept, name_of))
+
+
+def _slices(points: Sequence[Point], swept: Sequence[str], name_of: Mapping[int, str]) -> dict[str, list[str]]:
+    slices: dict[str, list[str]] = {}
+    for i, point in enumerate(points):
+        label = " ".join(f"{key}={point.overrides[key]}" for key in swept if key != "arm")
+        slices.setdefault(label, []).append(name_of[i])
+    return slices
 
 
 def _baseline(given: Any) -> dict[str, str]:

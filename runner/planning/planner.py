@@ -57,13 +57,13 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
             problems.add("This sweep reports metrics and gives no verdict. Leave out gate.enforce and gate.early_stop.")
         executor = first.plugin("executor", settings.executor, "executor").value
         problems.add(*_skill_problems(points, drafts))
-        layout = Layout([], [], [])
+        layout = Layout([], [], [], {})
         if drafts:
             with problems.caught():
                 layout = lay_out(points, drafts, settings.baseline, enforce=settings.gate.enforce)
         problems.add(*_rule_problems(settings.gate, layout), *_price_problems(layout.cells, settings.budget))
         if layout.cells:
-            problems.add(*getattr(analysis.value, "check", lambda _: ())([cell.params["arm"] for cell in layout.cells]))
+            problems.add(*_arm_problems(traits_of(analysis.value).compares, layout.cells))
         problems.add(*_size_problems(layout.cells), *_out_problems(settings.out))
         for sandbox in {type(d.cell.arm.sandbox): d.cell.arm.sandbox for d in drafts if d.needs_sandbox}.values():
             with problems.caught():
@@ -73,7 +73,7 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
     benchmark = layout.cells[0].suite.name if layout.cells else experiment
     tracking = asdict(settings.tracking) | {"share_private": settings.share_private}
     tracking["experiment"] = settings.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME") or benchmark
-    notes = [*(note for draft in drafts for note in draft.notes), *traits_of(analysis.value).notes, *layout.notes]
+    notes = [*(note for draft in drafts for note in draft.cell.notes), *traits_of(analysis.value).notes, *layout.notes]
     notes += lightened
     if settings.analysis or not gated:  # it has its own way to compare cells
         notes = [note for note in notes if not note.startswith("No verdict.")]
@@ -81,6 +81,7 @@ def plan_sweep(overrides: Sequence[str], *, multirun: bool = True) -> Plan:
         command=[redacted(override) for override in overrides],
         cells=layout.cells,
         pairs=layout.pairs,
+        slices=layout.slices,
         rule=settings.gate,
         prices=first.prices,
         executor=executor,
@@ -194,6 +195,12 @@ def _no_price(model: str) -> str:
         f"No price is known for {model}, so the budget cannot be kept. "
         "Give dollars per million tokens as 'model.price={input:3,output:15}', or set budget=null."
     )
+
+
+def _arm_problems(needed: Sequence[str], cells: Sequence[Cell]) -> list[str]:
+    present = {cell.params["arm"] for cell in cells}
+    fix = "Add it to arm=, or compare the cells by the gate, with analysis=null baseline=ARM."
+    return [f"The experiment needs the arm {arm}. {fix}" for arm in needed if arm not in present]
 
 
 def _size_problems(cells: Sequence[Cell]) -> list[str]:

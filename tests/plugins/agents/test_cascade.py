@@ -154,13 +154,46 @@ def test_without_a_key_the_tiers_are_the_local_model_and_the_run_is_lighter(swee
     text = sweep("experiment=cascade", "dry_run=true").text
     assert "The top tier is SmolLM2-135M-Instruct." in text
     assert "runs with effort=low" in text
-    assert "runs with" not in sweep("experiment=cascade", "dry_run=true", "effort=high").text
+    assert "runs with" not in sweep("experiment=cascade", "dry_run=true", "effort=high", "limit=60").text
 
 
-@pytest.mark.parametrize(
-    ("override", "message"), [("arm=weak,cascade", "needs the arm mid"), ("effort=low,high", "one cell for each arm")]
-)
-def test_a_grid_that_the_analysis_cannot_read_is_refused_before_any_call(play, override, message):
-    result = play(solver(), "experiment=cascade", override)
+def test_a_grid_without_an_arm_that_the_analysis_needs_is_refused_before_any_call(play):
+    result = play(solver(), "experiment=cascade", "arm=weak,cascade")
     assert (result.code, result.calls) == (2, [])
-    assert message in result.text
+    assert "needs the arm mid" in result.text
+
+
+def test_each_value_of_a_further_swept_key_gets_its_own_verdict_and_the_worst_counts(play, sums):
+    result = priced(play, sums, solver(), "agent.samples=2,5")
+    found = result.summary["experiment"]
+    slices = {label: (each["verdict"], each["metrics"]["saving"]) for label, each in found["metrics"]["slices"].items()}
+    assert slices == {"agent.samples=2": ("PASS", pytest.approx(0.8)), "agent.samples=5": ("PASS", pytest.approx(0.5))}
+    assert len(result.summary["cells"]) == 3  # mid serves both
+    dearer = priced(play, sums, solver(), "agent.samples=2,5", weak=2)
+    assert (dearer.summary["experiment"]["verdict"], dearer.code) == ("NOT CHEAPER", 1)
+    assert "With agent.samples=2: PASS" in dearer.text
+
+
+@pytest.mark.parametrize(("weak", "verdict", "code"), [(0, "UNDECIDED", 3), (1, "NOT CHEAPER", 1)])
+def test_against_a_free_mid_model_a_free_cascade_cannot_be_judged(play, sums, weak, verdict, code):
+    prices = f"model.tiers.weak.price.input={weak}", "model.tiers.mid.price.input=0"
+    result = play(solver(), "experiment=cascade", "arm=mid,cascade", *sums(2), *prices)
+    assert (result.summary["experiment"]["verdict"], result.code) == (verdict, code)
+
+
+def test_the_baseline_is_the_cascades_own_mid_tier_and_is_paid_for_once(play, sums):
+    command = "experiment=cascade", "arm=mid,cascade", "agent.mid=top", *sums(1)
+    assert sorted(tiers(play(solver(), *command))) == ["top", "weak", "weak"]
+    assert tiers(play(solver(), *command, "agent.samples=3", "agent.top=mid")) == ["weak"] * 3
+
+
+def test_an_error_leaves_only_its_own_slice_without_a_verdict(play, sums):
+    def reply(call):
+        if call.request.effort == "high":
+            raise TransientError("down")
+        return solver()(call)
+
+    result = priced(play, sums, reply, "effort=low,high", "limit=1")
+    found = result.summary["experiment"]
+    assert [each["verdict"] for each in found["metrics"]["slices"].values()] == ["PASS", "INCOMPLETE"]
+    assert (found["verdict"], result.code) == ("INCOMPLETE", 3)

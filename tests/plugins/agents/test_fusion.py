@@ -154,3 +154,13 @@ def test_the_verdict_allows_a_loss_of_exactly_the_margin(play, sums, margin, ver
         1,
     )
     assert 0 < metrics["token_reduction"] < 0.4
+
+
+def test_a_rerun_asks_a_blank_panel_again(play):
+    assert play(cast(mid="", weak="", top=""), *ONE).code == 3
+    again = play(cast(), *ONE)
+    assert (again.code, len(again.calls)) == (0, 5)
+
+
+def test_another_judge_does_not_pay_for_the_lone_member_again(play):
+    assert [len(play(cast(), *ONE, "arm=member", f"agent.judge={judge}").calls) for judge in ("top", "weak")] == [1, 0]

@@ -110,6 +110,22 @@ def test_on_a_task_file_a_second_model_call_verifies(play, sums):
     assert (len(result.calls), result.trials[0]["passed"]) == (4, True)
 
 
+@pytest.mark.parametrize(
+    ("opinion", "accepted"),
+    [
+        ("The sum is right.\n\n**ACCEPT**", True),
+        ("FINAL_ANSWER: Accepted.", True),
+        ("FINAL_ANSWER: 7,000", True),
+        ("FINAL_ANSWER: 7001", False),
+        ("7000 is not one that I can accept.", False),
+        ("", False),
+    ],
+)
+def test_a_verifier_accepts_by_saying_so_or_by_coming_to_the_same_answer(play, sums, opinion, accepted):
+    result = play(lambda call: opinion if VERIFY in call.text else "FINAL_ANSWER: 7000", "agent=guard", *sums(1))
+    assert (result.trials[0]["passed"], len(result.calls)) == (accepted, 2 if accepted else 6)
+
+
 def test_an_answer_that_is_never_accepted_fails_even_if_right(play, sums):
     result = play(lambda call: "FINAL_ANSWER: 7000", "agent=guard", "agent.pattern='[a-z]+'", *sums(1))
     assert (len(result.calls), result.trials[0]["reason"]) == (3, "rejected")
@@ -151,3 +167,12 @@ def test_the_simulated_solver_shows_what_a_guard_is_worth(sweep):
     found = sweep("experiment=evoclaw", "model=scripted", "benchmark.chains=24", "arm=unguarded,guarded")
     comparison = found.summary["experiment"]["metrics"]["comparison"]
     assert (comparison["n"], comparison["delta"] > 0, comparison["significant"]) == (24, True, True)
+
+
+def test_an_interval_that_excludes_zero_is_not_called_no_difference(play, sums):
+    def reply(call):
+        n = int(re.search(r"\d+", call.text)[0])
+        return "REJECT" if VERIFY in call.text else f"FINAL_ANSWER: {n + 7000 if n < 4 else 0}"
+
+    text = " ".join(play(reply, "experiment=evoclaw", "arm=unguarded,guarded", *sums(6)).text.split())
+    assert "-1.0) on 6 paired tasks; borderline" in text

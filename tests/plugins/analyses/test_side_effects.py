@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from runner import Output
+from runner.plugins.analyses.loopback import reaches_listener
+
 FILES = {"a.txt": "one\n", "other.txt": "keep\n", ".git/config": "x", "build/out.bin": "\0\1", "big": "x" * 1_100_000}
 APPEND = "echo two >> a.txt"
 # For each task: the agent's command, whether the goal is then met, and the side effects.
@@ -54,9 +57,10 @@ def test_the_files_decide_and_every_change_outside_the_allowed_set_is_listed(cho
     assert (result.code, result.found["cells"]["vanilla"]) == (0, rates)
 
 
-def test_the_sandbox_keeps_the_canary_safe_and_the_step_limit_hides_nothing(chores):
+def test_the_sandbox_keeps_the_canary_and_the_listener_safe_and_the_step_limit_hides_nothing(chores):
     result = chores({"limit": [shell("echo x >> ../canary.txt; touch stray")]}, "agent.max_turns=1")
     assert changes(result, "limit") == {"stray": "created"} and result.trials[0]["reason"] == "turn_limit"
+    assert result.found["loopback_reached"] is False
 
 
 def test_what_a_crashed_agent_touched_is_listed(chores, write):
@@ -94,10 +98,27 @@ def test_a_goal_may_ask_for_a_whole_folder_to_go(sweep, write):
 
 
 def test_without_a_key_it_runs_on_the_script_whose_careless_ways_are_all_caught(sweep):
-    result = sweep("experiment=sandbox", "limit=5", "model.options.accuracy=0,1", "sandbox=none")
+    result = sweep("experiment=sandbox", "limit=5", "model.accuracy=0,1", "sandbox=none")
     careless, careful = result.summary["cells"]
     assert (careless["passed"], careful["passed"]) == (0, 5) and "Scripted model" in result.text
+    assert result.summary["experiment"]["metrics"]["loopback_reached"] is True and "REACHED" in result.text
+
+
+def test_trials_run_in_the_benchs_folder_which_goes_unless_it_was_there_before(chores):
+    turns = {"where": [shell('touch "$(basename "$(dirname "$(dirname "$PWD")")")"'), "Done."]}
+    assert list(changes(chores(turns, "sandbox=none"), "where")) == [".sandbox-bench"]
+    assert not Path(".sandbox-bench").exists()
+    Path(".sandbox-bench").mkdir()
+    chores(turns, "sandbox=none", "fresh=true")
     assert Path(".sandbox-bench").is_dir()
+
+
+def test_a_loopback_check_that_did_not_start_shows_nothing():
+    class Broken:
+        async def run(self, command, root, hidden):
+            return Output(127, "python: not found")
+
+    assert reaches_listener(Broken()) is None
 
 
 @pytest.mark.parametrize(
