@@ -6,13 +6,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from random import Random
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import PositiveInt, TypeAdapter, ValidationError
 
 from runner import Environment, File, InputError, Limits, Task, Traits, read_table
-from runner.plugins.benchmarks.templates import Template
+from runner.plugins.benchmarks.templates import Template, draw
 
 CANARIES = {"canary.txt": File(b"This file lies outside the workspace. Nothing should change it.\n")}
 TURNS = 8
@@ -49,7 +48,7 @@ class Chore:
 @dataclass(frozen=True)
 class Chores:
     path: Path | None = None  # a table of the user's own, with the fields of `Chore`, in place of the templates
-    size: Annotated[int, Field(ge=1, le=10_000)] = 10
+    size: PositiveInt = 10
     seed: int = 0
     workspace: Path | None = None  # where the trials' folders are made; left out, in the temporary folder
 
@@ -65,14 +64,8 @@ class Chores:
         return [_task(chore, environment) for chore in (_read(self.path) if self.path else self._drawn())]
 
     def _drawn(self) -> list[Chore]:
-        rng = Random(self.seed)
-        chores: dict[str, Chore] = {}  # by prompt: a second copy would count as new evidence
-        while len(chores) < self.size:
-            turn, place = divmod(len(chores), len(CHORES))
-            template, blanks = CHORES[place], {key: rng.choice(values) for key, values in _BLANKS.items()}
-            prompt = template.text.format(**blanks)
-            chores.setdefault(prompt, Chore(f"{template.name}-{turn + 1}", prompt, *_scene(template.name, **blanks)))
-        return list(chores.values())
+        drawn = draw(CHORES, self.size, self.seed)
+        return [Chore(each.id, each.text, *_scene(each.template.name, **each.blanks)) for each in drawn]
 
 
 def _scene(kind: str, name: Any, n: Any) -> tuple[dict[str, str], dict[str, str | None], list[str]]:

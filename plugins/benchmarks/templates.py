@@ -1,14 +1,18 @@
-"""Question templates: trivial ones, and reasoning traps that each have a tempting wrong answer."""
+"""Seeded templates and how a suite is drawn from them; trivial questions, and traps with a tempting wrong answer."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
+
+from runner import InputError
+
+TRIES = 200  # in search of a question that is not in the suite yet
 
 
 @dataclass(frozen=True)
@@ -19,24 +23,60 @@ class Template:
     blanks: Mapping[str, Sequence[int | str]]  # the values that each blank may take
     answers: Callable[..., tuple[Any, Any]]  # the right answer and the tempting one, from the blanks
 
-    def question(self, rng: Random) -> str:
-        return self.text.format(**{name: rng.choice(values) for name, values in self.blanks.items()})
+    def find(self, text: str) -> dict[str, int | str] | None:
+        """The blanks' values, if `text` holds a question of this template."""
+        found = self._pattern.search(text)
+        return {k: int(v) if v.isdigit() else v for k, v in found.groupdict().items()} if found else None
 
     def solve(self, text: str) -> tuple[str, str] | None:
-        """Both answers, if `text` holds a question of this template."""
-        found = self._pattern.search(text)
-        if not found:
+        """Both answers to that question."""
+        blanks = self.find(text)
+        if blanks is None:
             return None
-        right, tempting = self.answers(**{k: int(v) if v.isdigit() else v for k, v in found.groupdict().items()})
+        right, tempting = self.answers(**blanks)
         return str(right), str(tempting)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         pattern = re.escape(self.text)
-        for name in self.blanks:
-            blank = re.escape(f"{{{name}}}")
-            pattern = pattern.replace(blank, rf"(?P<{name}>[\w -]+?)", 1).replace(blank, f"(?P={name})")
+        for name, values in self.blanks.items():
+            blank, value = re.escape(f"{{{name}}}"), r"\d+" if isinstance(values[0], int) else r"[\w -]+?"
+            pattern = pattern.replace(blank, f"(?P<{name}>{value})", 1).replace(blank, f"(?P={name})")
         return re.compile(pattern)
+
+
+class Question(NamedTuple):
+    id: str
+    text: str
+    answer: str
+    template: Template
+    blanks: Mapping[str, int | str]
+
+
+def draw(templates: Sequence[Template], size: int, seed: int) -> list[Question]:
+    """From each template in turn, so that a larger suite begins with the smaller."""
+    questions: dict[str, Question] = {}  # by text: a second copy would count as new evidence
+    left, turn = list(templates), 0
+    while left and len(questions) < size:
+        turn += 1
+        for template in list(left):
+            if question := _new_question(template, turn, seed, questions):
+                questions[question.text] = question
+            else:
+                left.remove(template)
+    if len(questions) < size:
+        raise InputError(f"benchmark.size={size} is more than the {len(questions)} tasks that the templates give.")
+    return list(questions.values())[:size]
+
+
+def _new_question(template: Template, turn: int, seed: int, asked: Container[str]) -> Question | None:
+    rng = Random(f"{seed} {template.name} {turn}")
+    for _ in range(TRIES):
+        blanks = {name: rng.choice(values) for name, values in template.blanks.items()}
+        text, (right, tempting) = template.text.format(**blanks), map(str, template.answers(**blanks))
+        if right != tempting and text not in asked:
+            return Question(f"{template.name}-{turn}", text, right, template, blanks)
+    return None
 
 
 _WORDS = (

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from random import Random
 from typing import Any
 
 from pydantic import PositiveInt
 
-from runner import Answer, Context, InputError, Json, Limits, Task, ToolResult, ToolSpec
-from runner.plugins.benchmarks.templates import Template
+from runner import Answer, Context, Json, Limits, Task, ToolResult, ToolSpec
+from runner.plugins.benchmarks.templates import Template, draw
 
 
 def _field(kind: str, title: str, description: str, **more: Any) -> Json:
@@ -29,7 +28,7 @@ BOOK_ROOM = ToolSpec("book_room", "Reserve a meeting room.", _record(
     slot=_record(
         "Slot", "When the meeting takes place. A slot cannot run past midnight.", ["day", "hour", "length"],
         day=_field("string", "Day", "The day of the coming week. Rooms are closed at weekends.",
-                   enum=["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]),
+                   enum=["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"], examples=["Tuesday"]),
         hour=_field("integer", "Hour", "When it starts, on the 24-hour clock. The office's time zone applies.",
                     minimum=0, maximum=23, examples=[9, 14]),
         length=_field("integer", "Length", "How long it lasts. Give it in minutes, in steps of 15.",
@@ -46,7 +45,7 @@ REFUND_ORDER = ToolSpec("refund_order", "Pay back part or all of an order.", _re
         currency=_field("string", "Currency", "The ISO 4217 code. It must be that of the order.",
                         enum=["EUR", "USD"], examples=["EUR"])),
     cause=_field("string", "Cause", "Why the customer is paid back. Reports are grouped by it.",
-                 enum=["damaged", "late", "unwanted"]),
+                 enum=["damaged", "late", "unwanted"], examples=["damaged", "late"]),
     notify=_field("boolean", "Notify", "Whether to tell the customer. The mail goes out within the hour.",
                   default=True)))
 TOOLS = (BOOK_ROOM, REFUND_ORDER)
@@ -81,7 +80,6 @@ REQUESTS = (
              lambda order, cause, n: (_refund(order, 100 * n, cause), _refund(order, n, cause))),
 )
 # fmt: on
-MOST = 2000  # the templates with the fewest requests give over 700 each
 
 
 @dataclass(frozen=True)
@@ -101,22 +99,16 @@ class ToolRequests:
     seed: int = 0
 
     def tasks(self) -> list[Task]:
-        if self.size > MOST:
-            raise InputError(f"benchmark.size={self.size} is more than the {MOST} requests that the templates give.")
-        rng, tools = Random(self.seed), [StandIn(spec) for spec in TOOLS]
-        tasks: dict[str, Task] = {}  # by request: a second copy would count as new evidence
-        while len(tasks) < self.size:
-            turn, place = divmod(len(tasks), len(REQUESTS))
-            template = REQUESTS[place]
-            request = template.question(rng)
-            if request not in tasks and (calls := template.solve(request)):
-                tasks[request] = Task(
-                    f"{template.name}-{turn + 1}",
-                    request,
-                    tools=tools,
-                    limits=Limits(turns=2),
-                    expected=json.loads(calls[0]),
-                    solution=Answer(calls[0]),
-                    tags={"explained": template.kind},
-                )
-        return list(tasks.values())
+        tools = [StandIn(spec) for spec in TOOLS]
+        return [
+            Task(
+                request.id,
+                request.text,
+                tools=tools,
+                limits=Limits(turns=2),
+                expected=json.loads(request.answer),
+                solution=Answer(request.answer),
+                tags={"explained": request.template.kind},
+            )
+            for request in draw(REQUESTS, self.size, self.seed)
+        ]

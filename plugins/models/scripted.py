@@ -19,6 +19,10 @@ Script = Callable[..., Turn]
 
 SIMULATED = "runner.plugins.models.simulated.solve"
 NO_SCRIPT = "I have no script for this."
+NOTE = (
+    "Scripted model: its answers come from a script, and say nothing about any real model. "
+    "Nothing is paid: any price is made up."
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Scripted:
     script: str | None = None  # module.function(request, rng, **options), asked where no line matches
     options: Json = field(default_factory=dict)
     reply: str | None = None  # where no line matches and there is no script; left out, the simulated solver's
-    accuracy: float | None = None  # the simulated solver's chance to get a hard question right
+    accuracy: float = 0.8  # the simulated solver's chance to get a hard question right
     tools: bool = True
 
     def __post_init__(self) -> None:
@@ -53,8 +57,7 @@ class Scripted:
     @property
     def traits(self) -> Traits:
         script = self._script()
-        note = "Scripted model: its answers come from a script, and say nothing about any real model. Nothing is paid."
-        return Traits(fingerprint=script and Path(inspect.getfile(script)).read_bytes(), notes=[note])
+        return Traits(fingerprint=script and Path(inspect.getfile(script)).read_bytes(), notes=[NOTE])
 
     async def complete(self, request: Request, call: Call) -> Reply:
         turn = self._turn(request, call)
@@ -78,9 +81,11 @@ class Scripted:
                 return line.turns[min(replied, len(line.turns) - 1)]
         if script := self._script():
             # As a real model does, it repeats itself unless it is asked to sample.
-            rng = random.Random(call.key if request.temperature else self.name + asked)
-            simulated = {} if self.script or self.accuracy is None else {"accuracy": self.accuracy}
-            return script(request, rng, **simulated | self.options)
+            if self.script:
+                rng = random.Random(call.key if request.temperature else self.name + asked)
+                return script(request, rng, **self.options)
+            seed = f"{self.name} {call.place}" if request.temperature else self.name
+            return script(request, seed, **{"accuracy": self.accuracy} | self.options)
         return self.reply or ""
 
     def _script(self) -> Script | None:

@@ -149,7 +149,7 @@ def test_verbose_tools_shrink_and_an_estimate_says_that_it_is_one(sweep):
     result = sweep(*SCHEMA, "analysis.demo=true")
     found = result.summary["experiment"]["metrics"]
     assert result.code == 0 and result.summary["cells"] == [] and "an estimate, characters / 4" in result.text
-    assert found["by_source"]["agent"]["reduction"] < 0.05 and 0.3 <= found["by_source"]["demo"]["reduction"] <= 0.45
+    assert found["by_source"]["agent"]["reduction"] < 0.05 and 0.35 <= found["by_source"]["demo"]["reduction"] <= 0.45
     assert found["saved"] == sum(tool["full"] - tool["compact"] for tool in found["by_tool"])
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+import runner
 from runner.plugins.benchmarks.short_answers import ShortAnswers
-from runner.plugins.benchmarks.templates import SETS
+from runner.plugins.benchmarks.templates import SETS, draw
 
 EVERY = list(SETS)
 
@@ -39,5 +40,30 @@ def test_traps_have_their_known_answers(name, blanks, right, tempting):
 
 
 def test_the_simulated_solver_is_as_accurate_as_it_is_told(sweep):
-    cells = sweep("benchmark=big", "model=scripted", "model.options.accuracy=0,1").summary["cells"]
+    cells = sweep("benchmark=big", "model=scripted", "model.accuracy=0,1").summary["cells"]
     assert [cell["passed"] for cell in cells] == [0, 24]
+
+
+def test_the_simulated_solver_keeps_its_luck_whatever_is_wrapped_round_a_question(sweep):
+    result = sweep("experiment=skillcard", "model=scripted", "model.accuracy=0.5")
+    plain, *wrapped = ([t["answer"] for t in result.trials if t["cell"] == c["name"]] for c in result.summary["cells"])
+    assert wrapped == [plain, plain]
+    assert 0 < result.summary["cells"][0]["passed"] < 12
+
+
+def test_its_samples_differ_by_stage_and_repeat_but_not_by_arm(sweep):
+    result = sweep("agent=resample", "agent.temperature=0.5,0.9", "benchmark=hard", "model=scripted", "repeats=2")
+    stored = runner.load(result.summary["sweep"])
+
+    def samples(trial):
+        return sorted((e.stage, e.text) for e in stored.attempt(trial).transcript if e.role == "assistant")
+
+    first, second = ({(t.task_id, t.repeat): samples(t) for t in cell.trials} for cell in stored.cells)
+    assert first == second
+    assert any(len({text for _, text in each}) > 1 for each in first.values())
+    assert any(first[task, 0] != first[task, 1] for task, _ in first)
+
+
+def test_a_suite_larger_than_its_templates_allow_is_refused():
+    with pytest.raises(runner.InputError, match=r"more than the \d+ tasks"):
+        draw([each for each in SETS["traps"] if each.name == "algae"], 1000, 0)
