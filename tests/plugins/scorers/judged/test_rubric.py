@@ -65,7 +65,7 @@ def test_a_faulty_rubric_exits_2_before_any_call(cli, api, write, rubric, messag
 def test_stored_trials_are_graded_without_running_the_agent_again(cli, sweep, sums, api, marks):
     sweep(*sums(2))
     api.reset()
-    run = cli("rubric-grade", "--rubric", "rubric.json", "--sweep", "last", "--json")
+    run = cli("rubric-grade", "--rubric", "rubric.json", "--sweep", "latest", "--json")
     assert [(each["task_id"], each["score"]) for each in run.json["trials"]] == [("t0000", 0.82), ("t0001", 0.82)]
     asked = [text_of(body["messages"]) for body in api.requests]
     assert len(asked) == 6
