@@ -9,6 +9,7 @@ import os
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from runner import figures
 from runner.contracts import (
     Agent,
     Benchmark,
@@ -53,7 +54,6 @@ from runner.usage import Charge, Price, Usage
 if TYPE_CHECKING:
     from runner.app import load, load_tasks, metered, sweep
     from runner.comparing import compare, transfer_gate
-    from runner.outputs import figures
     from runner.outputs.terminal import show_table
     from runner.verdicts.statistics import exact, newcombe, paired_interval
 
@@ -86,7 +86,6 @@ _LAZY = {
     "show_table": "runner.outputs.terminal",
     "compare": "runner.comparing",
     "transfer_gate": "runner.comparing",
-    "figures": "runner.outputs",
     **dict.fromkeys(("exact", "newcombe", "paired_interval"), "runner.verdicts.statistics"),
 }
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner import CellResult, InputError, Json, Row, Sweep, Table, read_table
+from runner.figures import percent
 from runner.journal.store import Journal
-from runner.outputs.figures import percent
 from runner.plugins.gaia.benchmark import levels_of
 from runner.plugins.gaia.package import caveats
 from runner.plugins.gaia.source import LEVELS

@@ -10,9 +10,8 @@ from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from runner import Answer, Attempt, CellResult, Event, InputError, Json, Sweep, Trial
+from runner import Answer, Attempt, CellResult, Event, InputError, Json, Sweep, Trial, figures
 from runner.errors import some
-from runner.outputs import figures
 from runner.plugins.answers import final_answer
 from runner.plugins.gaia import leakage, signing
 from runner.plugins.gaia.hub import Hub
@@ -57,7 +56,7 @@ def contents(sweep: Sweep, cell: CellResult, options: Options) -> tuple[dict[str
 
 def caveats(sweep: Sweep, cell: CellResult) -> list[str]:
     """The sweep's notes that bear on this cell's score, such as that its model was scripted."""
-    noted = {each["name"]: each["notes"] for each in sweep.summary["cells"]}
+    noted = {each["name"]: each.get("notes", ()) for each in sweep.summary["cells"]}
     of_others = {note for notes in noted.values() for note in notes} - set(noted[cell.name])
     notes = (note for note in sweep.summary["notes"] if note not in of_others)
     return [note for note in notes if not note.startswith(("No verdict", "model=auto"))]

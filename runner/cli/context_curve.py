@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import json
 import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner import figures
 from runner.errors import InputError, some, unknown
 from runner.journal.store import Journal
-from runner.outputs import figures, terminal
+from runner.outputs import terminal
 from runner.reading import read_log
 from runner.records import Json
 from runner.results import Table
@@ -78,7 +78,7 @@ def main(argv: list[str]) -> int:
     buckets, counts, notes = curve.buckets(join.pairs()), join.tally(), [*join.notes, ASSOCIATION]
     verdict = curve.trend(buckets)
     if arguments.json:
-        print(json.dumps({"verdict": verdict, "buckets": buckets, "counts": counts, "notes": notes}, indent=2))
+        terminal.show_json({"verdict": verdict, "buckets": buckets, "counts": counts, "notes": notes})
         return 0
     terminal.show_table(Table("", ["peak context", "attempts", "successes", "rate", "95% CI"], [*map(_row, buckets)]))
     shown = (f"{count:,} {COUNTS[name]}" for name, count in counts.items() if count or name == "joined")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Sequence
 
+from runner import figures
 from runner.journal.store import Journal
-from runner.outputs import figures, sections, terminal
+from runner.outputs import sections, terminal
 from runner.records import Json
 from runner.results import Table
 
@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     models = [{"model": name} | _sum([row for row in rows if row["model"] == name]) for name in names]
     sweeps, total = [row | _sum([row]) for row in rows], _sum(rows)
     if as_json:
-        print(json.dumps({"sweeps": sweeps, "models": models, "total": total}, indent=2))
+        terminal.show_json({"sweeps": sweeps, "models": models, "total": total})
     elif rows:
         _show(sweeps, models, total)
     else:

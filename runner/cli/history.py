@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import json
 import shlex
 
+from runner import figures
 from runner.errors import InputError
 from runner.journal.store import Journal
-from runner.outputs import figures, sections, terminal
+from runner.outputs import sections, terminal
 from runner.records import Json
 
 
@@ -22,7 +22,7 @@ def main(argv: list[str]) -> int:
     with Journal.open(create=False) as journal:
         sweeps = journal.sweeps()
     if arguments.json:
-        print(json.dumps(sweeps[: arguments.limit], indent=2))
+        terminal.show_json(sweeps[: arguments.limit])
         return 0
     shown = sweeps[: arguments.limit or 10]
     for sweep in shown:
@@ -51,7 +51,7 @@ def _show(sweep: Json) -> None:
         "cell": lambda cell: cell["name"],
         "passed": sections.passed,
         "pass rate": lambda cell: figures.percent(cell["pass_rate"]),
-        "not scored": sections.others,
+        "not scored": sections.not_scored,
         "cost": lambda cell: figures.dollars(cell["cost_usd"]),
         "verdict": lambda cell: verdicts.get(cell["name"], ""),
     }

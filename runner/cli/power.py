@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 from runner.errors import InputError
+from runner.figures import chance, points
 from runner.outputs import terminal
-from runner.plan import Rule
 from runner.records import Json
 from runner.results import Table
 from runner.verdicts import power
-from runner.verdicts.wording import chance, detectable, points
-
-RULES = {
-    "default": Rule(),
-    "require_significant": Rule(require_significant=True),
-    "strict": Rule(strict=True),
-    "no_harm": Rule(no_harm=True),
-    "no_harm, margin 0.10": Rule(no_harm=True, margin=0.10),
-}
-MOST_TASKS = 100_000
+from runner.verdicts.wording import detectable
 
 
 def main(argv: list[str]) -> int:
@@ -40,9 +30,9 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON")
     options = parser.parse_args(argv)
     _check(options)
-    report = _report(options.tasks, options.gain, options.holdout, options.discordant, options.candidates)
+    report = power.survey(options.tasks, options.gain, options.holdout, options.discordant, options.candidates)
     if options.json:
-        print(json.dumps(report, indent=2))
+        terminal.show_json(report)
     else:
         _show(report)
     return 0
@@ -50,7 +40,10 @@ def main(argv: list[str]) -> int:
 
 def _check(options: argparse.Namespace) -> None:
     limits = {
-        "tasks": (options.tasks is None or 1 <= options.tasks <= MOST_TASKS, f"from 1 to {MOST_TASKS:,}"),
+        "tasks": (
+            options.tasks is None or 1 <= options.tasks <= power.LARGEST_SURVEY,
+            f"from 1 to {power.LARGEST_SURVEY:,}",
+        ),
         "gain": (0.01 <= options.gain <= 1, "from 0.01 to 1: 0.1 is ten points"),
         "holdout": (0 <= options.holdout <= 0.9, "from 0 to 0.9"),
         "discordant": (0 < options.discordant <= 1, "above 0 and at most 1"),
@@ -59,39 +52,6 @@ def _check(options: argparse.Namespace) -> None:
     for name, (within, limit) in limits.items():
         if not within:
             raise InputError(f"--{name} is {getattr(options, name):g}, but must be {limit}.")
-
-
-def _report(tasks: int | None, gain: float, held_out: float, discordant: float, candidates: int) -> Json:
-    level = power.level_for(Rule(), candidates)
-    needed = power.tasks_needed(gain, max(gain, discordant), level)  # a gain is itself disagreement
-    tasks = tasks or min(MOST_TASKS, round(needed / (1 - held_out)))
-    holdout = min(tasks - 1, round(tasks * held_out))
-    effects = {"no_effect": (0.0, 0.0), "gain": (gain, gain), "overfit": (gain, -gain), "drop": (-gain, -gain)}
-    promotes = {
-        name: {
-            effect: power.promote_chance(
-                rule,
-                power.Split(tasks - holdout, first, discordant),
-                power.Split(holdout, second, discordant),
-                candidates,
-            )
-            for effect, (first, second) in effects.items()
-        }
-        for name, rule in RULES.items()
-        if holdout or not rule.strict
-    }
-    return {
-        "tasks": tasks,
-        "tuned": tasks - holdout,
-        "holdout": holdout,
-        "gain": gain,
-        "discordant": discordant,
-        "candidates": candidates,
-        "tasks_needed": needed,
-        "detectable_gain": power.detectable_gain(tasks, discordant, level),
-        "detectable_gain_tuned": power.detectable_gain(tasks - holdout, discordant, level),
-        "promotes": promotes,
-    }
 
 
 def _show(report: Json) -> None:

@@ -8,9 +8,10 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from runner import figures
 from runner.errors import InputError, some, unknown
 from runner.journal.store import Journal
-from runner.outputs import figures, terminal
+from runner.outputs import terminal
 from runner.reading import read_json, read_log
 from runner.records import Json
 from runner.results import Table, Trial
@@ -52,7 +53,7 @@ def main(argv: list[str]) -> int:
         )
     if arguments.json:
         more = {"delta": arguments.delta, "skipped": len(seen.skipped), "notes": seen.notes}
-        print(json.dumps(_json(chosen) | more, indent=2))
+        terminal.show_json(_json(chosen) | more)
         return 0
     terminal.show_table(_table(chosen))
     for line in (*(f"Note: {note}" for note in seen.notes), _conclusion(chosen, arguments.delta)):

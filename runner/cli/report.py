@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,7 +34,7 @@ def main(argv: list[str]) -> int:
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another folder with --out.") from None
     if arguments.json:
-        print(json.dumps(sweep.summary, indent=2))
+        terminal.show_json(sweep.summary)
     else:
         terminal.show_line(str(out / "report.html"))
     return 0

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import shlex
 from dataclasses import asdict
 
+from runner import figures
 from runner.errors import InputError, some, unknown
 from runner.journal.store import Journal
-from runner.outputs import figures, privacy, sections, terminal, transcript
+from runner.outputs import privacy, sections, terminal, transcript
 from runner.records import Json
 from runner.results import CellResult, Sweep, Trial
 
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
         if arguments.task is None:
             _show_cell(sweep, cell, arguments)
         elif arguments.json:
-            print(json.dumps(_trial_json(sweep, cell, _choose(cell, arguments.task, arguments.repeat)), indent=2))
+            terminal.show_json(_trial_json(sweep, cell, _choose(cell, arguments.task, arguments.repeat)))
         else:
             _show_trial(sweep, cell, _choose(cell, arguments.task, arguments.repeat), arguments.full)
     return 0
@@ -63,7 +63,7 @@ def _find(journal: Journal, name: str, sweep_id: str | None) -> tuple[Sweep, Cel
 
 def _show_sweep(sweep: Sweep, arguments: argparse.Namespace) -> None:
     if arguments.json:
-        print(json.dumps(sweep.summary, indent=2))
+        terminal.show_json(sweep.summary)
         return
     terminal.show(sweep)
     if sweep.cells:
@@ -74,7 +74,7 @@ def _show_cell(sweep: Sweep, cell: CellResult, arguments: argparse.Namespace) ->
     everything = arguments.show_holdout or sweep.summary["gate"]["show_holdout"]
     trials = [trial for trial in cell.trials if everything or trial.split != "holdout"]
     if arguments.json:
-        print(json.dumps([privacy.trial_row(sweep, cell, trial, private_ok=True) for trial in trials], indent=2))
+        terminal.show_json([privacy.trial_row(sweep, cell, trial, private_ok=True) for trial in trials])
     else:
         repeated = any(trial.repeat for trial in trials)
         columns: dict[str, sections.Column] = {

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 
 from runner import app
+from runner.figures import counted
 from runner.journal.store import Journal
 from runner.outputs import terminal, tracking
-from runner.outputs.figures import counted
 
 
 def main(argv: list[str]) -> int:
@@ -25,7 +24,7 @@ def main(argv: list[str]) -> int:
         logged = _log(journal, names)
     failed = [name for name in names if name not in logged]
     if arguments.json:
-        print(json.dumps({"store": tracking.target(), "logged": logged, "failed": failed}, indent=2))
+        terminal.show_json({"store": tracking.target(), "logged": logged, "failed": failed})
     elif names:
         print(f"Logged {len(logged)} of {counted(len(names), 'sweep')} to {tracking.target()}.")
     else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -49,7 +48,7 @@ def main(argv: list[str]) -> int:
                 terminal.show_line(f"{'ok' if ok else 'FAILED'}  {name}: {line}", "" if ok else "red")
     passed = all(check["ok"] for check in checks)
     if args.json:
-        print(json.dumps({"ok": passed, "checks": checks}, indent=2))
+        terminal.show_json({"ok": passed, "checks": checks})
     return 0 if passed else 2
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +63,7 @@ def transfer_gate(argv: list[str]) -> int:
     _write(junit_path, junit.verdicts([verdict]))
     markdown.to_step_summary(comment)
     if as_json:
-        print(json.dumps(verdict, indent=2))
+        terminal.show_json(verdict)
     else:
         terminal.show_verdicts([verdict])
     return EXIT_CODES[verdict["verdict"]]
@@ -91,7 +90,7 @@ def _compare(options: dict[str, Any]) -> int:
     as_json = options.pop("json")
     comparison = comparing.compare(**options)
     if as_json:
-        print(json.dumps(comparison, indent=2))
+        terminal.show_json(comparison)
     else:
         for line in comparison["lines"]:
             terminal.show_line(line)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from runner.outputs import figures, sections
+from runner import figures
+from runner.outputs import sections
 from runner.records import Json
 from runner.results import EARLY_STOP, Sweep
 
@@ -46,7 +47,7 @@ def _verdict(verdict: Json) -> _Case:
 
 def _cell(cell: Json, lines: Sequence[str]) -> _Case:
     incomplete = cell["errors"] or cell["pending"] or cell["skipped"] > cell["reasons"].get(EARLY_STOP, 0)
-    parts = [f"passed {sections.passed(cell)}", sections.others(cell)]
+    parts = [f"passed {sections.passed(cell)}", sections.not_scored(cell)]
     message = ", ".join([*filter(None, parts), f"cost {figures.dollars(cell['cost_usd'])}"])
     return _Case(cell["name"], "error" if incomplete else None, message, lines)
 

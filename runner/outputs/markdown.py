@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from runner.figures import numeric, printable
 from runner.outputs import sections, terminal
-from runner.outputs.figures import numeric, printable
 from runner.records import Json
 from runner.results import Sweep, Table
 
@@ -32,7 +32,7 @@ def summary(sweep: Sweep) -> str:
     blocks += map(_table, (*sections.main_tables(data), *sections.experiment_tables(data)))
     if details := sections.breakdowns(data):
         blocks.append("\n\n".join(["<details><summary>More detail</summary>", *map(_table, details), "</details>"]))
-    blocks.append(escape(" ".join([f"Sweep {sweep.id} is {data['status']}.", *sections.spending(data)])))
+    blocks.append(escape(sections.last_line(sweep)))
     return _join(blocks)
 
 

@@ -7,7 +7,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from runner.outputs import figures, sections
+from runner import figures
+from runner.outputs import sections
 from runner.records import Json
 
 WIDTH = 880

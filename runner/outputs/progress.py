@@ -14,8 +14,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from runner.figures import counted, dollars, duration, percent, printable
 from runner.outputs import terminal
-from runner.outputs.figures import counted, dollars, duration, percent, printable
 from runner.results import Progress, Trial
 from runner.usage import total_cost
 

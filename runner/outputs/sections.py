@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from runner import figures
 from runner.errors import some
-from runner.outputs import figures, privacy
-from runner.outputs.figures import NOT_APPLICABLE, counted, dollars, percent
+from runner.figures import NOT_APPLICABLE, counted, dollars, percent
+from runner.outputs import privacy
 from runner.records import Json
 from runner.results import Sweep, Table
 
@@ -73,8 +74,7 @@ def passed(cell: Json) -> str:
     return f"{cell['passed']:,}/{cell['trials'] - cell['pending'] - cell['unscored'] - cell['skipped']:,}"
 
 
-def others(cell: Json) -> str:
-    """The cell's trials that were not scored."""
+def not_scored(cell: Json) -> str:
     parts = [counted(cell["errors"], "error")] if cell["errors"] else []
     parts += [f"{cell[status]:,} {status}" for status in ("pending", "unscored", "skipped") if cell[status]]
     return ", ".join(parts)
@@ -93,6 +93,10 @@ def spending(summary: Json) -> list[str]:
     if summary["saved_usd"]:
         lines.append(f"Stopping early saved about {dollars(summary['saved_usd'])}.")
     return lines
+
+
+def last_line(sweep: Sweep) -> str:
+    return " ".join([f"Sweep {sweep.id} is {sweep.summary['status']}.", *spending(sweep.summary)])
 
 
 def next_steps(sweep: Sweep, private_ok: bool = False) -> list[str]:
@@ -116,7 +120,7 @@ def _results(cells: Sequence[Json]) -> Table:
     graded = any(
         cell["mean_score"] is not None and abs(cell["mean_score"] - (cell["pass_rate"] or 0)) > 1e-9
         for cell in cells
-        if not others(cell)
+        if not not_scored(cell)
     )
     repeated = any(cell["pass_at_k"] != cell["pass_all_k"] for cell in cells)
     return tabulate(
@@ -127,7 +131,7 @@ def _results(cells: Sequence[Json]) -> Table:
             "passed": passed,
             "pass rate": lambda cell: percent(cell["pass_rate"]),
             "95% interval": lambda cell: figures.interval(cell["interval"]),
-            "not scored": others,
+            "not scored": not_scored,
             "mean score": lambda cell: figures.number(cell["mean_score"]) if graded else "",
             "pass@k": lambda cell: percent(cell["pass_at_k"]) if repeated else "",
             "pass^k": lambda cell: percent(cell["pass_all_k"]) if repeated else "",

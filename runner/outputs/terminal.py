@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 import sys
 import textwrap
@@ -14,8 +15,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from runner.figures import counted, dollars, numeric, printable
 from runner.outputs import sections
-from runner.outputs.figures import counted, dollars, numeric, printable
 from runner.records import Json
 from runner.results import Sweep, Table
 
@@ -46,6 +47,10 @@ def console(*, stderr: bool = False) -> Console:
     return _Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
 
 
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
 def show_line(text: str = "", style: str = "", indent: int = 0) -> None:
     """A paragraph on stdout. A word that is too long for a line, such as a path, stays whole."""
     out = console()
@@ -72,7 +77,7 @@ def show(sweep: Sweep) -> None:
         if word := experiment["verdict"]:
             _paragraphs([f"{experiment['name']}: {word}"], STYLES.get(word, "bold"))
     _paragraphs(sections.next_steps(sweep, private_ok=True), "yellow")
-    show_line(" ".join([f"Sweep {sweep.id} is {summary['status']}.", *sections.spending(summary)]))
+    show_line(sections.last_line(sweep))
 
 
 def show_verdicts(verdicts: Sequence[Json]) -> None:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from runner.outputs import figures
+from runner import figures
 from runner.records import Event, Json
 from runner.results import Sweep, Trial
 

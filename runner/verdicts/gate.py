@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.errors import InputError, some
+from runner.figures import counted, dollars, points, signed
 from runner.plan import Rule
 from runner.records import Json
 from runner.results import EARLY_STOP
@@ -14,7 +15,6 @@ from runner.verdicts import power, rules, stopping, wording
 from runner.verdicts.comparison import Paired, complete_ids
 from runner.verdicts.sides import Side
 from runner.verdicts.statistics import LEVEL, ROUNDING, e_value, exact, holm
-from runner.verdicts.wording import points
 
 Check = tuple[bool, str]  # whether a condition of the rule is met, and why
 
@@ -45,11 +45,11 @@ def contest(
         watch = _replay(baseline, candidate, order, stopping.Watch(len(order), candidates, seed))
         if watch.done:
             holdout = holdout if watch.passed else set()
-            counted = [*order[: watch.read], *holdout]
+            kept = [*order[: watch.read], *holdout]
         else:  # name the result that holds it up, not all that were never started
             unstarted = {task for task, gap in candidate.gaps().items() if gap == EARLY_STOP}
-            counted = [order[watch.read], *(task for task in candidate.tasks if task not in unstarted)]
-        baseline, candidate = baseline.only(counted), candidate.only(counted)
+            kept = [order[watch.read], *(task for task in candidate.tasks if task not in unstarted)]
+        baseline, candidate = baseline.only(kept), candidate.only(kept)
     ids = complete_ids(baseline, candidate)
     return Contest(
         Paired(baseline, candidate, [task for task in ids if task not in holdout], seed),
@@ -69,7 +69,7 @@ def gaps(side: Side, show_holdout: bool = True) -> list[str]:
         tasks = sorted(task for task, gap in found.items() if gap == kind)
         shown = [task for task in tasks if show_holdout or task not in side.holdout]
         named = f", among them {some(shown, 5)}" if shown else ""
-        sentences.append(f"{side.name} has no result on {wording.counted(len(tasks), 'task')} ({kind}){named}.")
+        sentences.append(f"{side.name} has no result on {counted(len(tasks), 'task')} ({kind}){named}.")
     return sentences
 
 
@@ -180,8 +180,7 @@ def _rules_out(split: Paired, margin: float, where: str) -> Check:
     low = split.interval(rules.MARGIN_CONFIDENCE)[0]
     found = "is ruled out" if low >= -margin else "is not ruled out"
     return low >= -margin, (
-        f"{where}, a drop of more than {points(margin)} points {found}: "
-        f"the 90% interval starts at {wording.signed(low)}."
+        f"{where}, a drop of more than {points(margin)} points {found}: the 90% interval starts at {signed(low)}."
     )
 
 
@@ -202,7 +201,7 @@ def _cost(cost: Json | None, rule: Rule, everything: Paired) -> list[Check]:
     if before is None:
         return [(True, "The baseline passed nothing, so any cost per pass is within the limit.")]
     within = after <= limit * before * (1 + ROUNDING)
-    ratio = f"{after / before:.2f} times the baseline's" if before else f"{wording.dollars(after)} against nothing"
+    ratio = f"{after / before:.2f} times the baseline's" if before else f"{dollars(after)} against nothing"
     return [(within, f"The cost per pass is {ratio}, {'within' if within else 'over'} the limit of {limit:g} times.")]
 
 

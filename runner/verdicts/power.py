@@ -8,6 +8,7 @@ from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 from runner.plan import Rule
+from runner.records import Json
 from runner.verdicts import rules
 from runner.verdicts.statistics import LEVEL, exact, most_losses, quantile
 
@@ -19,6 +20,14 @@ POWER = 0.80
 FEWEST_WINS = 6  # five wins and no loss give p = 0.0625
 MOST_TASKS = 20_000  # where the search for a large enough suite gives up
 FINAL_LEVEL = 0.04  # with early stopping; the looks spend the rest
+LARGEST_SURVEY = 100_000
+SURVEYED = {
+    "default": Rule(),
+    "require_significant": Rule(require_significant=True),
+    "strict": Rule(strict=True),
+    "no_harm": Rule(no_harm=True),
+    "no_harm, margin 0.10": Rule(no_harm=True, margin=0.10),
+}
 
 
 def detectable_gain(n: int, discordant: float = DISCORDANT, level: float = LEVEL) -> float | None:
@@ -68,6 +77,40 @@ def tasks_to_promote(
             return n
         n += 10 * max(1, n // 200)
     return None
+
+
+def survey(tasks: int | None, gain: float, held_out: float, discordant: float, candidates: int) -> Json:
+    """What a suite of `tasks` can show under each rule. Without a number, one that can detect `gain`."""
+    level = level_for(Rule(), candidates)
+    needed = tasks_needed(gain, max(gain, discordant), level)  # a gain is itself disagreement
+    tasks = tasks or min(LARGEST_SURVEY, round(needed / (1 - held_out)))
+    holdout = min(tasks - 1, round(tasks * held_out))
+    effects = {"no_effect": (0.0, 0.0), "gain": (gain, gain), "overfit": (gain, -gain), "drop": (-gain, -gain)}
+    promotes = {
+        name: {
+            effect: promote_chance(
+                rule,
+                Split(tasks - holdout, first, discordant),
+                Split(holdout, second, discordant),
+                candidates,
+            )
+            for effect, (first, second) in effects.items()
+        }
+        for name, rule in SURVEYED.items()
+        if holdout or not rule.strict
+    }
+    return {
+        "tasks": tasks,
+        "tuned": tasks - holdout,
+        "holdout": holdout,
+        "gain": gain,
+        "discordant": discordant,
+        "candidates": candidates,
+        "tasks_needed": needed,
+        "detectable_gain": detectable_gain(tasks, discordant, level),
+        "detectable_gain_tuned": detectable_gain(tasks - holdout, discordant, level),
+        "promotes": promotes,
+    }
 
 
 def _distance(level: float) -> float:

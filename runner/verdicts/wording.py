@@ -2,41 +2,13 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
-from fractions import Fraction
-
 from runner.errors import some
+from runner.figures import NOT_APPLICABLE, chance, counted, dollars, points, signed
 from runner.records import Json
 from runner.verdicts.power import FEWEST_WINS
 from runner.verdicts.statistics import LEVEL
 
 NO_VERDICT = "A missing result is not a wrong answer, so nothing is decided until those tasks have one."
-
-
-def points(difference: float | Fraction) -> str:
-    """With as many decimals as it takes for a difference not to read as 0."""
-    value = float(difference) * 100
-    return f"{value:.1f}" if abs(value) >= 0.05 or not value else f"{Decimal(f'{value:.1g}'):f}"
-
-
-def signed(difference: float) -> str:
-    return ("+" if difference > 0 else "") + points(difference)
-
-
-def chance(share: float) -> str:
-    if share < 0.001 or share > 0.99:
-        return "under 0.1%" if share < 0.001 else "over 99%"
-    return f"{share:.1%}" if share < 0.095 else f"{share:.0%}"
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "n/a"
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${Decimal(f'{amount:.3g}'):f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def detectable(n: int, noun: str, gain: float | None) -> str:
@@ -182,7 +154,8 @@ def _trust(verdict: Json) -> list[str]:
 def _spending(found: Json) -> list[str]:
     cost, tokens = found["cost"], found["tokens"]
     if cost and (cost["baseline"]["total"] or cost["treatment"]["total"]):
-        amounts = " against ".join(dollars(cost[side]["per_pass"]) for side in ("treatment", "baseline"))
+        per_pass = (cost[side]["per_pass"] for side in ("treatment", "baseline"))
+        amounts = " against ".join(NOT_APPLICABLE if each is None else dollars(each) for each in per_pass)
         return [f"Cost per pass: {amounts}{_ratio(cost)}."]
     if tokens and tokens["ratio_per_pass"]:
         amounts = " against ".join(f"{tokens[side]['per_pass']:,.0f}" for side in ("treatment", "baseline"))

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from runner.verdicts.wording import chance
+from runner.figures import chance
 
 FILES = {
     "old.json": '{"a": false, "b": false, "c": true}',

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.outputs import figures, plots, sections
+from runner import figures
+from runner.outputs import plots, sections
 from runner.outputs.report.tasks import Grid
 from runner.records import Json
 from runner.results import Sweep, Table

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from runner.figures import printable
 from runner.outputs import privacy, transcript
-from runner.outputs.figures import printable
 from runner.records import Json
 from runner.results import CellResult, Sweep, Trial
 from runner.verdicts.sides import Side, from_trials

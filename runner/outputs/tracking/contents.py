@@ -15,7 +15,7 @@ from mlflow.utils.validation import MAX_TAG_VAL_LENGTH
 
 from runner.outputs import markdown, plots
 from runner.outputs.tracking import address, transcripts
-from runner.outputs.tracking.names import cut, figures, key
+from runner.outputs.tracking.names import as_metrics, cut, key
 from runner.outputs.tracking.pages import Pages
 from runner.outputs.tracking.transcripts import encode
 from runner.records import Json
@@ -68,10 +68,10 @@ def parent(sweep: Sweep, pages: Pages) -> Contents:
         "stopped": summary["stopped"],
         DESCRIPTION: _description(sweep, text, pages, list(drawn)),
     }
-    metrics = figures({name: summary[name] for name in TOTALS}) | figures(experiment.get("metrics"), "experiment")
+    metrics = as_metrics({name: summary[name] for name in TOTALS}) | as_metrics(experiment.get("metrics"), "experiment")
     for verdict in verdicts:
         path = ("verdict", verdict["candidate"]) if len(verdicts) > 1 else ("verdict",)
-        metrics |= _verdict_figures(verdict, *path)
+        metrics |= _verdict_metrics(verdict, *path)
         tags.setdefault(key(*path), verdict["verdict"])
     shared = set.intersection(*(set(cell.params.items()) for cell in sweep.cells)) if sweep.cells else set()
     return Contents(
@@ -99,7 +99,7 @@ def child(sweep: Sweep, cell: CellResult, pages: Pages) -> Contents:
         DESCRIPTION: _for_mlflow("\n\n".join(filter(None, blocks))),
     }
     # MLflow plots the first metric unless told otherwise.
-    metrics = figures({"pass_rate": None, **result}) | (_verdict_figures(verdict, "verdict") if verdict else {})
+    metrics = as_metrics({"pass_rate": None, **result}) | (_verdict_metrics(verdict, "verdict") if verdict else {})
     return Contents(tags, cell.params, metrics, {"params.json": encode(cell.params, 2), **_verdict_file(verdicts)})
 
 
@@ -138,10 +138,10 @@ def _as_shown(sweep: Sweep) -> Sweep:
     return replace(sweep, tracking={**sweep.tracking, "share_private": True}) if address.database() else sweep
 
 
-def _verdict_figures(verdict: Json, *path: str) -> dict[str, float]:
+def _verdict_metrics(verdict: Json, *path: str) -> dict[str, float]:
     """The headline figures. verdicts.json has the rest."""
     parts = {part: {name: (verdict.get(part) or {}).get(name) for name in names} for part, names in HEADLINES.items()}
-    return figures({"promote": verdict["verdict"] == "PROMOTE", **parts}, *path)
+    return as_metrics({"promote": verdict["verdict"] == "PROMOTE", **parts}, *path)
 
 
 def _verdict_file(verdicts: list[Json]) -> dict[str, bytes]:

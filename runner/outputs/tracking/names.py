@@ -20,14 +20,14 @@ def cut(text: str, length: int, whole_in: str) -> str:
     return text if len(text) <= length else text[: length - len(note)] + note
 
 
-def figures(value: object, *path: str) -> dict[str, float]:
+def as_metrics(value: object, *path: str) -> dict[str, float]:
     """Every number in a part of the summary, as a metric named by its path."""
     if isinstance(value, int | float):
         return {key(*path): float(value)}
     if isinstance(value, list | tuple) and len(value) == 2 and path[-1].endswith("interval"):
         value = dict(zip(("low", "high"), value, strict=True))
     if isinstance(value, Mapping):
-        return {name: x for part, inner in value.items() for name, x in figures(inner, *path, str(part)).items()}
+        return {name: x for part, inner in value.items() for name, x in as_metrics(inner, *path, str(part)).items()}
     return {}
 
 

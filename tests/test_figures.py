@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.outputs import figures
+from runner import figures
 
 
 @pytest.mark.parametrize(

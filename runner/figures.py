@@ -1,15 +1,12 @@
-"""How figures and users' text are written, the same in every output. Unknown is never written as zero."""
+"""How figures and users' text are written, the same in every verdict and output. Unknown is never written as zero."""
 
 from __future__ import annotations
 
 import re
 import time
 from collections.abc import Iterable, Sequence
-
-# A verdict's own lines write these, and a figure must read the same in a table beside them.
-from runner.verdicts import wording
-from runner.verdicts.wording import counted as counted
-from runner.verdicts.wording import signed as signed
+from decimal import Decimal
+from fractions import Fraction
 
 UNKNOWN = "unknown"  # it has a value, but we do not know it
 NOT_APPLICABLE = "n/a"  # it has none, like the cost per pass without a pass
@@ -27,7 +24,7 @@ def printable(text: str) -> str:
 def dollars(value: float | None) -> str:
     if value is None:
         return UNKNOWN
-    return wording.dollars(value) if value else "$0"
+    return f"${value:,.2f}" if value >= 0.1 else f"${Decimal(f'{value:.3g}'):f}"
 
 
 def percent(share: float | None) -> str:
@@ -40,6 +37,26 @@ def percent(share: float | None) -> str:
     if 0.999 < share < 1:
         return ">99.9%"
     return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
+
+
+def points(difference: float | Fraction) -> str:
+    """With as many decimals as it takes for a difference not to read as 0."""
+    value = float(difference) * 100
+    return f"{value:.1f}" if abs(value) >= 0.05 or not value else f"{Decimal(f'{value:.1g}'):f}"
+
+
+def signed(difference: float) -> str:
+    return ("+" if difference > 0 else "") + points(difference)
+
+
+def chance(share: float) -> str:
+    if share < 0.001 or share > 0.99:
+        return "under 0.1%" if share < 0.001 else "over 99%"
+    return f"{share:.1%}" if share < 0.095 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def interval(ends: Sequence[float] | None) -> str:
