@@ -34,9 +34,9 @@ class Document:
     images: Sequence[Json] = ()
 
 
-def missing_readers(names: Iterable[str] | None = None) -> list[str]:
-    """A problem for each reader that these files need and that is not installed; without names, for every one."""
-    needed = LIBRARIES if names is None else {PurePosixPath(name).suffix.lower()[1:] for name in names}
+def missing_readers(names: Iterable[str]) -> list[str]:
+    """A problem for each reader that these files need and that is not installed."""
+    needed = {PurePosixPath(name).suffix.lower()[1:] for name in names}
     return [
         f"Reading {kind} files needs the documents extra: pip install 'liftgate[documents]'."
         for kind, library in LIBRARIES.items()

@@ -203,7 +203,7 @@ class Resolver:
             return settings
         # An option's own address is its alone, and so is a key that was given for that address.
         aside = dataclasses.replace(self, notes=[], fallback=False)
-        option = aside.expand("model", self.point.option("model", self.point.choices["model"]), "model")
+        option = aside.expand("model", self.point.option("model", str(self.point.choices["model"])), "model")
         kind = option.get("_target_", settings.get("_target_"))  # a tier names none
         shares = kind == settings.get("_target_") and not any(key in option for key in access)
         return settings | given if shares else settings

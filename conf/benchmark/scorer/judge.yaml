@@ -1,2 +1,2 @@
 _target_: runner.plugins.scorers.judged.judge.Judge
-model: sonnet
+model: {use: sonnet}

@@ -1,2 +1,2 @@
 _target_: runner.plugins.scorers.judged.rubric.RubricScorer
-model: sonnet
+model: {use: sonnet}

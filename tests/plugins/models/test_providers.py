@@ -48,7 +48,7 @@ def test_a_sweep_runs_on_bedrock_with_signed_requests_and_a_price(bedrock, sweep
 def test_the_way_to_the_provider_holds_for_every_arm_and_the_judge(bedrock, api, sweep, sums, write, top):
     write("conf/arm/cheaper.yaml", "model: {use: haiku, name: us.anthropic.claude-haiku-5-5}")
     bedrock.respond = lambda body: '{"correct": true}'
-    judge = "benchmark/scorer=judge", "benchmark.scorer.model={use:sonnet,name:eu.anthropic.claude-sonnet-5-5}"
+    judge = "benchmark/scorer=judge", "benchmark.scorer.model.name=eu.anthropic.claude-sonnet-5-5"
 
     result = sweep(*sums(1), *judge, "arm=cheaper", f"model={top}", "model.provider=bedrock", "model.region=us-west-2")
 

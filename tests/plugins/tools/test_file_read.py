@@ -231,11 +231,12 @@ def test_a_cut_or_a_lost_character_is_stated(read):
 
 
 def test_a_missing_reader_names_the_extra(read, monkeypatch):
-    assert missing_readers() == []
+    every = ["a.pdf", "a.docx", "a.pptx"]
+    assert missing_readers(every) == []
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "pypdf" else find(name))
 
-    assert (len(missing_readers()), len(missing_readers(["A.PDF"])), missing_readers(["a.docx"])) == (1, 1, [])
+    assert (len(missing_readers(every)), len(missing_readers(["A.PDF"])), missing_readers(["a.docx"])) == (1, 1, [])
     with pytest.raises(InputError, match=r"liftgate\[documents\]"):
         read("a.pdf", pdf("Text"))
 
