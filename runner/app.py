@@ -92,8 +92,15 @@ def _report(result: Sweep, plan: Plan, journal: Journal) -> None:
     markdown.to_step_summary(markdown.summary(result))
     if plan.out:
         folder.write(result, plan.out, show_holdout=plan.rule.show_holdout)
-    if not plan.tracking["enabled"]:
-        return
+    if plan.tracking["enabled"]:
+        _track_now(result, plan, journal)
+    if plan.out:
+        terminal.say(f"The report, to read or to share: {plan.out / 'report.html'}")
+    elif result.cells:
+        terminal.say("For a page to read or to share: liftgate report")
+
+
+def _track_now(result: Sweep, plan: Plan, journal: Journal) -> None:
     if result.summary["stopped"] == "interrupted":
         terminal.say("Not logged to MLflow yet: run the same command to finish the sweep, or `sync` to log this part.")
     elif track(journal, result) and plan.out:
@@ -105,7 +112,7 @@ def track(journal: Journal, result: Sweep) -> bool:
     try:
         logged = tracking.log(result)
     except tracking.TrackingError as error:
-        terminal.warn(f"{error}. The results are safe in the journal; `python -m runner sync` logs them later.")
+        terminal.warn(f"{error}. The results are safe in the journal; `liftgate sync` logs them later.")
         return False
     result.summary["run_id"] = logged.run_id
     for cell in result.summary["cells"]:

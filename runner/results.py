@@ -53,8 +53,8 @@ class CellResult:
     private: bool  # its tasks, replies and reasons stay in the local store
     key: str  # the identity of the arm, with the generation of its attempts
     skill_hash: str | None
-    params: Mapping[str, str]  # the resolved config, flattened
-    trials: Sequence[Trial]
+    params: Mapping[str, str] = field(repr=False)  # the resolved config, flattened
+    trials: Sequence[Trial] = field(repr=False)  # a notebook prints the repr
 
 
 class Archive(Protocol):
@@ -72,8 +72,8 @@ class Sweep:
     started: float
     commit: str | None  # of the working directory's git repository
     cells: Sequence[CellResult]
-    prices: Mapping[str, Price]
-    summary: Json  # docs/reference.md has its fields
+    prices: Mapping[str, Price] = field(repr=False)
+    summary: Json = field(repr=False)  # docs/reference.md has its fields
     tracking: Json  # the `tracking` settings, with `experiment` filled in and `share_private`
     archive: Archive = field(repr=False, compare=False)
 

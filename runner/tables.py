@@ -188,6 +188,8 @@ def _workbook(path: Path, known: set[str]) -> Sheet:
         raise InputError(f"{path} is not a readable xlsx file ({error}). Save it again, without a password.") from None
     fits = {name: _header(lines, known)[1] for name, lines in tabs.items() if lines}
     best = [name for name, fit in fits.items() if fit >= min(2, max(fits.values()))]
+    if not any(fits.values()):  # no header is known, but a sheet of notes is still no table
+        best = [name for name in best if sum(sum(map(bool, cells)) > 1 for _, cells in tabs[name]) > 1] or best
     if len(best) > 1:
         raise InputError(f"{path} has a table on several sheets ({some(best)}). Save the one you mean as its own file.")
     return _grid(str(path), tabs[best[0]] if best else [], known)

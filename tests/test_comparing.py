@@ -150,3 +150,10 @@ def test_arrays_series_and_frames_are_sides_too():
 def test_a_misspelt_setting_is_refused():
     with pytest.raises(InputError, match="Did you mean 'margin'"):
         gate((1, 0, 5), margn=0.1)
+
+
+def test_a_significant_gain_is_told_apart_from_the_rules_own_odds():
+    def said(wins):
+        return " ".join(runner.transfer_gate([0] * 20, [1] * wins + [0] * (20 - wins))["lines"])
+
+    assert "luck is an unlikely explanation" in said(8) and "luck" not in said(2)

@@ -82,6 +82,11 @@ def test_xlsx_cells_read_as_the_spreadsheet_shows_them():
     assert list(read_table("t.xlsx").rows[0].cells.values()) == ["007", "15%", "3", "0.3", "true", "2026-01-02"]
 
 
+def test_a_sheet_of_notes_is_no_rival_to_a_table_with_headers_of_its_own():
+    workbook(Notes=[["Ask Finance"], ["Due in March"]], Tests=[["Ticket", "Queue"], ["a", "b"]]).save("t.xlsx")
+    assert read_table("t.xlsx").header == ["Ticket", "Queue"]
+
+
 def test_two_sheets_with_tables_are_refused():
     workbook(Old=[["id", "question"], [1, "a"]], New=[["id", "question", "answer"], [1, "b", "c"]]).save("t.xlsx")
     with pytest.raises(InputError, match=r"several sheets \(Old, New\)"):

@@ -42,7 +42,7 @@ def ci(api, cli, sums, write, monkeypatch):
         environment = os.environ | settings | variables | {"GITHUB_OUTPUT": "outputs"}
         return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=environment).returncode
 
-    def run(event, files):
+    def run(event, files, **variables):
         for name, content in files.items():
             git("rm", "-rq", name) if content is None else git("add", str(write(name, content)))
         git("commit", "-qm", "Change")
@@ -52,7 +52,7 @@ def ci(api, cli, sums, write, monkeypatch):
         before, code = len(api.requests), step("change", GITHUB_EVENT_NAME=event)
         outputs = dict(line.split("=") for line in Path("outputs").read_text().splitlines())
         if outputs.get("sweep"):
-            assert step("sweep", KIND=outputs["kind"]) == 0
+            assert step("sweep", KIND=outputs["kind"], **variables) == 0
             code = cli(*Path("arguments").read_text().splitlines()).code
         return SimpleNamespace(kind=outputs.get("kind"), code=code, calls=len(api.requests) - before)
 
@@ -78,6 +78,10 @@ def test_an_unchanged_or_removed_skill_passes_with_no_call_but_a_wrong_path_does
     assert vars(ci("pull_request", {f"{SKILL}/evals/evals.json": "{}"})) == {"kind": "unchanged", "code": 0, "calls": 0}
     assert vars(ci("pull_request", {SKILL: None})) == {"kind": "removed", "code": 0, "calls": 0}
     assert ci("pull_request", {"README.md": "Hello"}).code == 2
+
+
+def test_more_settings_reach_the_sweep_a_line_each(ci):
+    assert ci("push", skill(0), SETTINGS="limit=3\nbenchmark.name=My sums\n").calls == 3
 
 
 def test_actionlint_finds_nothing():

@@ -19,6 +19,7 @@ env:
   SKILL: skills/my-skill # the skill's file or folder
   TASKS: tasks.csv
   BENCHMARK: file # or folder, or skill_evals
+  SETTINGS: "" # more KEY=VALUE, one a line, such as benchmark.columns.question=Ticket
   AGENT: tool_loop # or claude_code
   CLAUDE_CODE_PIN: 2.1.358 # for claude_code; another version pays for the baseline again
   MODEL: sonnet
@@ -110,9 +111,10 @@ jobs:
           KIND: ${{ steps.change.outputs.kind }}
         run: |
           skill=${SKILL%/}
+          mapfile -t settings < <(printf %s "$SETTINGS")
           sweep() {
             liftgate -m "benchmark=$BENCHMARK" "benchmark.path='$TASKS'" "model=$MODEL" "budget=$BUDGET" \
-              "agent=$AGENT" tracking.enabled=false out=liftgate-report "$@"
+              "agent=$AGENT" tracking.enabled=false out=liftgate-report "${settings[@]}" "$@"
           }
           case $KIND in
             baseline)

@@ -42,11 +42,11 @@ class TextScorer:
         return missing_answers(tasks)
 
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
-        answer = self.read(attempt.answer.text)
-        if answer is None:
-            return Score(False, reason="no_answer")
-        passed = self.matches(answer, str(task.expected).strip())
-        return Score(passed, reason=None if passed else "wrong_answer", answer=answer)
+        answer, expected = self.read(attempt.answer.text), str(task.expected).strip()
+        if answer is not None and self.matches(answer, expected):
+            return Score(True, answer=answer)
+        reason = "no_answer" if answer is None else "wrong_answer"
+        return Score(False, reason=reason, answer=answer, detail=f"Expected: {expected}")
 
 
 @dataclass

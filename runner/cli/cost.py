@@ -67,7 +67,7 @@ def _show(sweeps: Sequence[Json], models: Sequence[Json], total: Json) -> None:
     }
     terminal.show_table(sections.tabulate("By sweep", sweeps, by_sweep))
     tasks = {row["sweep"]: row["tasks"] for row in sweeps if row["tasks"]}
-    terminal.show_table(Table("", ["sweep", "tasks"], list(tasks.items())))
+    terminal.show_table(Table("What each ran on", ["sweep", "tasks"], list(tasks.items())))
     terminal.show_table(sections.tabulate("By model", models, by_model))
     unpriced = f" The cost of {figures.counted(total['unpriced'], 'call')} is unknown." if total["unpriced"] else ""
     terminal.show_line(f"Total: {_paid(total)} for {figures.counted(total['calls'], 'call')}.{unpriced}", "bold")

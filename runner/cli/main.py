@@ -22,6 +22,7 @@ usage: liftgate [-m] KEY=VALUE ...   run a sweep; with -m, a,b sweeps a key
        liftgate COMMAND [--help]     (python -m runner is the same)
 
 examples:
+  liftgate init --skill SKILL.md --tasks tasks.xlsx      (start here)
   liftgate -m arm=add,vanilla effort=low,medium
   liftgate -m arm=skill,vanilla skill=./my-skill \\
            benchmark=file benchmark.path=tasks.csv gate.enforce=true
@@ -83,7 +84,7 @@ def _dispatch(argv: list[str]) -> int:
         print(USAGE.format(commands="\n".join(lines)))
         return 0
     if argv and "=" not in argv[0] and not argv[0].startswith(("-", "~")):
-        raise InputError(unknown("command", argv[0], commands))
+        raise InputError(f"{unknown('command', argv[0], commands)}\nA sweep takes only KEY=VALUE; see --help.")
     return _sweep(argv)
 
 

@@ -44,7 +44,9 @@ def console(*, stderr: bool = False) -> Console:
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")  # a letter that the locale lacks must not cost the results
     # A log should not depend on the size of a terminal that happens to be on another stream.
-    return _Console(file=stream, width=None if stream.isatty() else 80, markup=False, emoji=False, highlight=False)
+    width = None if stream.isatty() else 80
+    # In a notebook, rich would make each line an output of its own.
+    return _Console(file=stream, width=width, force_jupyter=False, markup=False, emoji=False, highlight=False)
 
 
 def show_json(value: object) -> None:

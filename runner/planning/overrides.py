@@ -92,7 +92,10 @@ def redacted(setting: str) -> str:
 def _parse(parser: OverridesParser, override: str) -> Override:
     key, equals, value = forced(override).partition("=")
     if not equals and not key.startswith("~"):
-        raise InputError(f"'{override}' is neither a command nor a KEY=VALUE override. See --help.")
+        raise InputError(
+            f"'{override}' is neither a command nor a KEY=VALUE override. Write a list without spaces, "
+            "as in arm=a,b, and quote a value that has one. See --help."
+        )
     if key == "++tasks" and value != "null":  # ids are text: Hydra would read 007 as 7
         value = re.sub(r"'[^']*'|\"[^\"]*\"|[^\[\],\s][^\[\],]*", lambda found: _quoted(found[0].strip()), value)
     if key in GROUPS:  # so are the names of options, such as an arm called 2

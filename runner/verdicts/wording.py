@@ -8,6 +8,7 @@ from runner.records import Json
 from runner.verdicts.power import FEWEST_WINS
 from runner.verdicts.statistics import LEVEL
 
+MOST_NAMED = {"won": 4, "lost": 8}  # the losses are what a reader goes on to look at
 NO_VERDICT = "A missing result is not a wrong answer, so nothing is decided until those tasks have one."
 
 
@@ -96,7 +97,7 @@ def _finding(split: Json) -> str:
 def _moves(split: Json) -> list[str]:
     if not split["wins"] + split["losses"]:
         return []
-    named = {key: f" ({some(split[key])})" if split[key] else "" for key in ("won", "lost")}
+    named = {key: f" ({some(split[key], most)})" if split[key] else "" for key, most in MOST_NAMED.items()}
     return [f"It won {split['wins']}{named['won']} and lost {split['losses']}{named['lost']}."]
 
 
@@ -135,6 +136,12 @@ def _trust(verdict: Json) -> list[str]:
     else:
         passes = chance(verdict["no_effect_chance"])
         lines.append(f"A change with no effect passes this rule {passes} of the time on data of this size.")
+        if (
+            verdict["verdict"] == "PROMOTE"
+            and verdict["evidence"] == "significant"
+            and verdict["no_effect_chance"] > LEVEL
+        ):
+            lines[-1] += " This gain is larger than the rule asks: luck is an unlikely explanation."
     if blind := verdict["no_harm"]:
         five, ten = chance(blind["passes_5_point_drop"]), chance(blind["passes_10_point_drop"])
         largest = points(blind["largest_drop"])

@@ -74,6 +74,18 @@ def test_a_reader_goes_from_the_verdict_to_the_transcripts_of_a_won_task(sweep, 
     assert page.inner_text("#task") != first
 
 
+def test_a_task_without_an_id_is_found_by_its_question_and_shows_the_expected_answer(api, sweep, write, report):
+    api.error_rate = 1
+    write("tasks.csv", "question;answer\nWhat is 1 + 2?;3\nWhat is 30 + 40?;70\n")
+    write("conf/prompt/polite.yaml", "use: plain\nbefore: Please answer this.")
+    sweep("benchmark=file", "benchmark.path=tasks.csv", "prompt=polite")
+    page = report()
+    page.fill("#search", "30 + 40")
+    assert page.locator(".opening").all_text_contents() == ["What is 30 + 40?"]
+    page.click("#grid tbody button")
+    assert "Expected: 70" in page.inner_text("#sides")
+
+
 def test_holdout_tasks_are_listed_only_on_request(sweep, cli, contest):
     sweep(*contest)
     assert "held-out" not in Path("out/report.html").read_text()

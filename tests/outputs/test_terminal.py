@@ -3,7 +3,7 @@ import re
 import sys
 
 import runner
-from runner.outputs import progress
+from runner.outputs import progress, terminal
 from tests.mock_api import Scripted, text_of
 
 
@@ -47,6 +47,17 @@ def test_a_sweep_shows_its_cells_and_verdict_within_80_columns(api, sweep, sums)
     assert all(" ".join(line.split()) in result.text for line in verdict["lines"])
     assert max(map(len, result.out.splitlines())) <= 80
     assert "\x1b" not in result.out + result.err
+    assert result.err.endswith("out/report.html\n")
+
+
+def test_help_fits_80_columns(cli):
+    assert max(map(len, cli("--help").out.splitlines())) <= 80
+
+
+def test_a_notebook_gets_one_stream_of_text(monkeypatch, capsys):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    terminal.show_line("PROMOTE")
+    assert capsys.readouterr().out == "PROMOTE\n"
 
 
 def test_an_incomplete_sweep_says_what_failed_and_what_to_do(api, sweep, sums):

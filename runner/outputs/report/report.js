@@ -38,6 +38,7 @@ function result(repeats) {
 function row(task, place) {
   const pair = pairs[state.pair];
   const name = element("td", {}, element("button", {}, task.id), task.about && element("small", {}, task.about));
+  if (task.opening) name.append(element("div", { className: "opening" }, task.opening));
   const results = task.outcomes.map((repeats, cell) => {
     const made = element("td", { className: pair && !pair.includes(cell) ? "aside" : "" }, result(repeats));
     made.dataset.cell = cell;
@@ -68,7 +69,7 @@ function drawFilters(found) {
 function draw() {
   const pair = pairs[state.pair];
   const query = byId("search").value.toLowerCase();
-  const found = tasks.filter((task) => `${task.id} ${task.about}`.toLowerCase().includes(query));
+  const found = tasks.filter((task) => `${task.id} ${task.about} ${task.opening}`.toLowerCase().includes(query));
   const rank = (task) => ({ lost: 0, won: 1 })[change(task)] ?? 2;
   state.matches = found.filter(FILTERS[state.filter]).sort((a, b) => rank(a) - rank(b));
   state.drawn = 0;

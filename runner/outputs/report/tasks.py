@@ -15,6 +15,7 @@ from runner.verdicts.sides import Side, from_trials
 
 ROOM = 20_000_000  # characters of transcripts in one report; won and lost tasks come first
 LONGEST_BLOCK = 12_000
+OPENING = 120  # characters of a task's text beside its id
 SHARED_FROM = 300  # a prompt this long is stored once, however many trials it opens
 
 
@@ -63,10 +64,11 @@ class Grid:
             {
                 "id": printable(task.first.task_id),
                 "about": _about(task.first, names[task.first.cell]),
+                "opening": printable(opening),
                 "outcomes": task.outcomes,
                 "changes": task.changes,
             }
-            for task in self.tasks
+            for task, opening in zip(self.tasks, self._openings(), strict=True)
         ]
         return {"cells": [printable(name) for name in names], "pairs": self.pairs, "tasks": tasks}
 
@@ -88,6 +90,18 @@ class Grid:
                     block[2] = shared.setdefault(key, len(shared))
                 room -= len(kind) + len(title) + len(text) + 100  # with its share of the facts and the JSON
             yield f"task-{index}", trials
+
+    def _openings(self) -> list[str]:
+        """How each task begins, since an id may be only a hash. Lines that all tasks have tell none apart."""
+        prompts = [self._prompt(task)[:LONGEST_BLOCK].splitlines() for task in self.tasks]
+        known = [set(lines) for lines in prompts if lines]
+        shared = set.intersection(*known) if len(known) > 1 else set()
+        return [" ".join(" ".join(x for x in lines if x not in shared).split())[:OPENING] for lines in prompts]
+
+    def _prompt(self, task: _Task) -> str:
+        cell, trial = next((cell, each[0]) for cell, each in zip(self.sweep.cells, task.trials, strict=True) if each)
+        attempt = self.sweep.attempt(trial) if privacy.shareable(self.sweep, cell) else None
+        return next((event.text for event in attempt.transcript if event.role == "user"), "") if attempt else ""
 
     def _trial(self, cell: CellResult, trial: Trial) -> Json:
         shown: Json = {"facts": [[printable(name), printable(value)] for name, value in transcript.facts(trial)]}

@@ -8,6 +8,7 @@ import importlib
 import logging
 import os
 import sqlite3
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,7 +78,8 @@ def _load() -> None:
     collecting = gc.isenabled()
     gc.disable()
     try:
-        importlib.import_module("runner.outputs.tracking.store")
+        with warnings.catch_warnings(action="ignore"):  # in a notebook, about widgets that we do not use
+            importlib.import_module("runner.outputs.tracking.store")
     finally:
         gc.freeze()
         if collecting:

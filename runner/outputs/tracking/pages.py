@@ -41,6 +41,6 @@ class Pages:
 
     def lines(self, sweep: Sweep) -> list[str]:
         root = address.server() or f"http://127.0.0.1:{address.UI_PORT}"
-        lines = [] if address.server() else ["To see it in MLflow, run `python -m runner ui` here and open:"]
+        lines = [] if address.server() else ["To see it in MLflow, run `liftgate ui` here and open:"]
         links = [("The sweep", self.run(self.parent)), *self.links(sweep)[: 1 + MOST_PAIRS]]
         return (lines or ["In MLflow:"]) + [f"  {title}: {root}/{page}" for title, page in links]
