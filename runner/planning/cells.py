@@ -1,24 +1,22 @@
-"""One point of the grid becomes a cell: an arm's own values win, else the top-level ones."""
+"""A point's parts become a cell: its identity, its caveats and the record of its config."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from runner.contracts import Effort, ModelRef, Role, Setup, Skill, traits_of
-from runner.errors import InputError, Problems
+from runner.contracts import Effort, ModelRef, Role, traits_of
+from runner.errors import Problems
 from runner.identity import digest
-from runner.journal.database import STORE
 from runner.plan import Arm, Cell
+from runner.planning.options import Options
 from runner.planning.overrides import redacted
-from runner.planning.resolver import Built, Resolver
-from runner.planning.settings import ArmSettings, Settings
-from runner.planning.skills import locate, read_skill, undelivered
-from runner.planning.suites import Graded, graded_suite
+from runner.planning.parts import Parts, build_parts
+from runner.planning.resolver import Resolver
+from runner.planning.settings import Settings
+from runner.planning.skills import undelivered
 
 PINNABLE = ("agent", "model", "prompt", "effort", "delivery")
 
@@ -35,135 +33,133 @@ class Draft:
 
 
 def draft_cell(resolver: Resolver, settings: Settings) -> Draft:
-    choices = resolver.point.choices
-    name = str(choices.get("arm"))
-    with _in_arm(name):
-        own: ArmSettings = resolver.construct(
-            ArmSettings, resolver.expand("arm", settings.arm or {}, "arm"), "arm"
-        ).value
-
-    def build(group: str) -> Built:
-        value = getattr(own, group)
-        with _in_arm(name) if value else nullcontext():
-            return resolver.plugin(group, value or choices[group], f"arm.{group}" if value else group)
-
+    parts, options = build_parts(resolver, settings), resolver.options
     with Problems() as problems:
-        with problems.caught():
-            graded = graded_suite(resolver, settings)
-        with problems.caught():
-            prompt = build("prompt")
-            setup = resolver.value(Sequence[Setup], own.setup or [], "arm.setup")
-            sandbox = resolver.plugin("sandbox", settings.sandbox, "sandbox")
-        with problems.caught():
-            skill_path = locate(own.skill) if own.skill else None
-        resolver.fallback = not settings.gate.enforce
-        with problems.caught():
-            agent = build("agent")
-            resolver.fallback &= not any(traits_of(part).real_model for part in agent.parts)
-        build("model")
-    if any(traits_of(part).real_model for part in (*agent.parts, *graded.parts)):
-        resolver.fallback = False
-    resolver.notes.clear()
-    agent, traits = build("agent"), traits_of(agent.value)
-    notes = list(resolver.notes)
-    model, effort = build("model"), own.effort or settings.effort
-    uses_model = traits.calls_model and traits.arm_model
-
-    hidden = [*graded.hidden, STORE.resolve(), Path("mlflow.db").resolve()]
-    hidden += [settings.out.resolve()] if settings.out and not Path.cwd().is_relative_to(settings.out.resolve()) else []
-    skill = None
-    if skill_path and traits.calls_model:
-        hidden.append(skill_path / "evals")
-        usual = "discover" if any(traits_of(part).delivery == "discover" for part in agent.parts) else "inline"
-        skill = read_skill(skill_path, own.delivery or settings.delivery or usual, hidden)  # type: ignore[arg-type]
-    with Problems() as problems:
-        for role in (Role(agent.value), *(part for part in agent.parts if isinstance(part, Role))):
-            check = getattr(role.agent, "check", lambda *_: ())
-            problems.add(*check(role.model or model.value, role.effort or effort, skill))
-
-    instructions = traits_of(graded.scorers.value[0]).instructions
-    asked = [uses_model and model.identity, effort, prompt.value, skill, instructions] if traits.calls_model else None
-    key = digest(agent.identity, setup.identity, asked)
-    scoring = digest(graded.scorers.identity), graded.scorers.value
-    arm = Arm(key, agent.value, model.value, effort, prompt.value, skill, setup.value, *scoring, sandbox.value, hidden)
-
-    resolved = {key: _name(getattr(own, key) or choices[key]) for key in ("agent", "model", "prompt")}
-    pinned = {key: _name(getattr(own, key)) for key in PINNABLE if getattr(own, key)}
-    if own.model and "tier" in resolver.expand("model", own.model, "arm.model"):
-        del pinned["model"]  # a tier follows `model=`
-    applied: dict[str, str | None] = {**resolved, "arm": name, "effort": effort, "skill": own.skill}
-    applied["delivery"] = skill.delivery if skill else None
-    applied |= {} if uses_model else {"model": None}
-    applied |= {} if traits.calls_model else dict.fromkeys(("effort", "prompt", "skill"))
-
-    used = (*agent.parts, *setup.parts, *(model.parts if uses_model else ()))
-    notes = resolver.notes if uses_model else notes
-    notes += [note for part in (*used, *graded.parts) for note in traits_of(part).notes]
-    notes += undelivered(skill, str(own.skill)) if skill else []
-    tasks = graded.suite.tasks.values()
-    workspaces = any(task.files is not None and not task.tools for task in tasks)
-    if uses_model and not model.value.takes("tools") and (workspaces or any(task.tools for task in tasks)):
-        notes.append(f"{model.value.name} takes no tools, so it answers each task in one shot.")
-    judges = [part for part in graded.parts if isinstance(part, ModelRef)]
-    models = [*_calls(used, effort), *((judge, None) for judge in judges)]
-    params = _params(applied, settings, graded, skill, {"agent": agent} | ({"model": model} if uses_model else {}))
-    params |= {"prompt_hash": digest(prompt.value)[:12]} if traits.calls_model else {}
-    steps = [resolver.expand("setup", step, "arm.setup") for step in own.setup or ()]
-    params |= {"setup": redacted(f"setup={json.dumps(steps)}").partition("=")[2]} if steps else {}
-    # An agent's traits speak for its tools, some of which it offers only in a workspace.
-    runs_code = any(traits_of(part).sandbox for part in (*used, *graded.parts) if not hasattr(part, "spec"))
-    runs_code = runs_code or any(traits_of(tool).sandbox for task in tasks for tool in task.tools)
-    needs_sandbox = runs_code or (traits.calls_model and (workspaces or bool(skill and len(skill.files) > 1)))
-    cell = Cell("", arm, graded.suite, settings.repeats, params, models, used, judges, notes)
-    if not traits.outside:
-        _check_native_tools(cell)
-    return Draft(cell, applied, pinned, needs_sandbox, graded.analysis)
+        problems.add(*_agent_problems(parts), *_native_tool_problems(parts))
+    judges = [part for part in parts.graded.parts if isinstance(part, ModelRef)]
+    resolved = _resolved(parts, options)
+    cell = Cell(
+        name="",
+        arm=_arm(parts),
+        suite=parts.graded.suite,
+        repeats=settings.repeats,
+        params=_params(parts, resolved, settings, options),
+        models=[*_calls(parts), *((judge, None) for judge in judges)],
+        plugins=parts.plugins,
+        judges=judges,
+        notes=_notes(parts),
+    )
+    return Draft(cell, resolved, _pinned(parts, options), _needs_sandbox(parts), parts.graded.analysis)
 
 
-def _check_native_tools(cell: Cell) -> None:
+def _arm(parts: Parts) -> Arm:
+    scorers = parts.graded.scorers
+    model = parts.uses_model and parts.model.identity
+    asked = [model, parts.effort, parts.prompt.value, parts.skill, traits_of(scorers.value[0]).instructions]
+    return Arm(
+        key=digest(parts.agent.identity, parts.setup.identity, asked if parts.traits.calls_model else None),
+        agent=parts.agent.value,
+        model=parts.model.value,
+        effort=parts.effort,
+        prompt=parts.prompt.value,
+        skill=parts.skill,
+        setup=parts.setup.value,
+        scorer_key=digest(scorers.identity),
+        scorers=scorers.value,
+        sandbox=parts.sandbox.value,
+        hidden=parts.hidden,
+    )
+
+
+def _agent_problems(parts: Parts) -> Iterator[str]:
+    for role in (Role(parts.agent.value), *(part for part in parts.agent.parts if isinstance(part, Role))):
+        if check := getattr(role.agent, "check", None):
+            yield from check(role.model or parts.model.value, role.effort or parts.effort, parts.skill)
+
+
+def _native_tool_problems(parts: Parts) -> Iterator[str]:
     """Where only some of an agent's models lack them, the call itself is refused, if it comes to that."""
-    tools = [*(tool for task in cell.suite.tasks.values() for tool in task.tools), *cell.plugins]
+    tools = [*(tool for task in parts.graded.suite.tasks.values() for tool in task.tools), *parts.plugins]
     offered = {spec.name: spec for tool in tools if (spec := getattr(tool, "spec", None))}  # the agent's own win
-    native = [name for name, spec in offered.items() if spec.native]
-    models = [part for part in cell.plugins if isinstance(part, ModelRef) and part.takes("tools")]
+    native = [name for name, spec in offered.items() if spec.native and not parts.traits.outside]
+    models = [model for model, _ in _calls(parts) if model.takes("tools")]
     if native and models and not any(model.takes("native_tools") for model in models):
-        raise InputError(
+        yield (
             f"Only Anthropic's API runs the tool {native[0]}, so {models[0].name} cannot be offered it here. "
             "Choose another tool or model."
         )
 
 
-@contextmanager
-def _in_arm(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError("\n".join(f"conf/arm/{name}.yaml: {line}" for line in str(error).splitlines())) from error
+def _calls(parts: Parts) -> list[tuple[ModelRef, Effort | None]]:
+    own = {id(part.model): part.effort for part in parts.plugins if isinstance(part, Role)}
+    return [(part, own.get(id(part)) or parts.effort) for part in parts.plugins if isinstance(part, ModelRef)]
 
 
-def _calls(parts: Sequence[Any], effort: Effort) -> Iterator[tuple[ModelRef, Effort | None]]:
-    own = {id(part.model): part.effort for part in parts if isinstance(part, Role)}
-    return ((part, own.get(id(part)) or effort) for part in parts if isinstance(part, ModelRef))
+def _notes(parts: Parts) -> list[str]:
+    model, tasks = parts.model.value, parts.graded.suite.tasks.values()
+    notes = [*parts.chosen, *(note for each in (*parts.plugins, *parts.graded.parts) for note in traits_of(each).notes)]
+    if parts.skill:
+        notes += undelivered(parts.skill, str(parts.own.skill))
+    if parts.uses_model and not model.takes("tools") and any(task.files is not None or task.tools for task in tasks):
+        notes.append(f"{model.name} takes no tools, so it answers each task in one shot.")
+    return notes
+
+
+def _needs_sandbox(parts: Parts) -> bool:
+    tasks = parts.graded.suite.tasks.values()
+    # An agent's traits speak for its tools, some of which it offers only in a workspace.
+    plugins = [each for each in (*parts.plugins, *parts.graded.parts) if not hasattr(each, "spec")]
+    if any(traits_of(each).sandbox for each in (*plugins, *(tool for task in tasks for tool in task.tools))):
+        return True
+    scripts = parts.skill is not None and len(parts.skill.files) > 1
+    return parts.traits.calls_model and (scripts or any(task.files is not None and not task.tools for task in tasks))
+
+
+def _resolved(parts: Parts, options: Options) -> dict[str, str | None]:
+    named = {key: _name(getattr(parts.own, key) or options.point.choices[key]) for key in ("agent", "model", "prompt")}
+    asks = parts.traits.calls_model
+    return {
+        "arm": parts.arm,
+        "agent": named["agent"],
+        "model": named["model"] if parts.uses_model else None,
+        "prompt": named["prompt"] if asks else None,
+        "effort": parts.effort if asks else None,
+        "skill": parts.own.skill if asks else None,
+        "delivery": parts.skill.delivery if parts.skill else None,
+    }
+
+
+def _pinned(parts: Parts, options: Options) -> dict[str, str]:
+    pinned = {key: _name(value) for key in PINNABLE if (value := getattr(parts.own, key))}
+    if parts.own.model and "tier" in options.expand("model", parts.own.model, "arm.model"):
+        del pinned["model"]  # a tier follows `model=`
+    return pinned
 
 
 def _name(value: Any) -> str:
     return value if isinstance(value, str) else str(value.get("use") or value.get("_target_"))
 
 
-def _params(
-    applied: dict[str, str | None], settings: Settings, graded: Graded, skill: Skill | None, built: dict[str, Built]
-) -> dict[str, str]:
-    config = {
-        **{key: getattr(settings, key) for key in ("repeats", "tasks", "sample", "limit", "seed", "holdout")},
-        **{group: each.settings for group, each in built.items()},
+def _params(parts: Parts, resolved: dict[str, str | None], settings: Settings, options: Options) -> dict[str, str]:
+    graded = parts.graded
+    nested = {
+        "agent": parts.agent.settings,
+        "model": parts.model.settings if parts.uses_model else {},
         "benchmark": graded.benchmark.settings | {"scorer": graded.scorers.settings},
     }
-    flat = dict(_flat(config, "")) | applied | {"benchmark": graded.suite.name}
-    flat["scorer"] = type(graded.scorers.value[0]).__name__
-    flat["model"] = built["model"].value.name if "model" in built else None
-    flat["skill_hash"] = digest(skill.files)[:12] if skill else None
-    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in flat.items()}
-    return {key: redacted(f"{key}={text}").partition("=")[2] for key, text in texts.items() if flat[key] is not None}
+    flat = {
+        **{key: getattr(settings, key) for key in ("repeats", "tasks", "sample", "limit", "seed", "holdout")},
+        **dict(_flat(nested, "")),
+        **resolved,
+        "benchmark": graded.suite.name,
+        "scorer": type(graded.scorers.value[0]).__name__,
+        "model": parts.model.value.name if parts.uses_model else None,
+        "skill_hash": digest(parts.skill.files)[:12] if parts.skill else None,
+        "prompt_hash": digest(parts.prompt.value)[:12] if parts.traits.calls_model else None,
+        "setup": [options.expand("setup", step, "arm.setup") for step in parts.own.setup or ()] or None,
+    }
+    texts = {key: each if isinstance(each, str) else json.dumps(each) for key, each in flat.items() if each is not None}
+    return {key: redacted(f"{key}={text}").partition("=")[2] for key, text in texts.items()}
 
 
 def _flat(value: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -14,6 +14,7 @@ from runner.contracts import Scorer, Task, traits_of
 from runner.errors import InputError, Problems, some, unknown
 from runner.identity import digest
 from runner.plan import Suite
+from runner.planning.options import Options
 from runner.planning.resolver import Built, Resolver
 from runner.planning.settings import Settings, SuiteSettings
 
@@ -40,18 +41,19 @@ class Graded:
 
 def graded_suite(resolver: Resolver, settings: Settings) -> Graded:
     selection = settings.tasks, settings.sample, settings.limit, settings.seed, settings.holdout
-    key = digest(settings.benchmark, resolver.point.choices.get("benchmark"), selection)
+    key = digest(settings.benchmark, resolver.options.point.choices.get("benchmark"), selection)
     if key not in resolver.cache:
-        resolver.cache[key] = _build(dataclasses.replace(resolver, judging=True, fallback=False, notes=[]), settings)
+        options = Options(resolver.options.point, fallback=False, judging=True)
+        resolver.cache[key] = _build(dataclasses.replace(resolver, options=options), settings)
     graded: Graded = resolver.cache[key]
     return graded
 
 
 def _build(resolver: Resolver, settings: Settings) -> Graded:
-    given = resolver.expand("benchmark", settings.benchmark, "benchmark")
+    given = resolver.options.expand("benchmark", settings.benchmark, "benchmark")
     own = {each.name: given.pop(each.name) for each in dataclasses.fields(SuiteSettings) if each.name in given}
     engine: SuiteSettings = resolver.construct(SuiteSettings, own, "benchmark").value
-    name = engine.name or str(resolver.point.choices.get("benchmark"))
+    name = engine.name or str(resolver.options.point.choices.get("benchmark"))
     with Problems() as problems:
         with problems.caught():
             first = resolver.plugin("benchmark/scorer", engine.scorer, "benchmark.scorer")

@@ -1,0 +1,95 @@
+"""What can be wrong with a sweep as a whole, though each of its cells is sound."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.contracts import Traits
+from runner.plan import Cell, Rule
+from runner.planning.cells import Draft
+from runner.planning.compose import Point
+from runner.planning.pairs import Layout, swept_keys
+from runner.planning.settings import WHOLE_SWEEP, Settings
+from runner.verdicts.sweep import check_rule
+
+MOST_TRIALS = 5_000_000
+
+
+def swept_problems(points: Sequence[Point]) -> list[str]:
+    return [
+        f"{key} is a setting of the whole sweep, and cannot be swept. Give it one value."
+        + (f" A list is written '{key}=[a,b]'." if key.startswith("analysis.") else "")
+        for key in swept_keys(points)
+        if key.partition(".")[0] in WHOLE_SWEEP
+    ]
+
+
+def sweep_problems(settings: Settings, layout: Layout, analysis: Traits) -> list[str]:
+    ungated = not analysis.gated and (settings.gate.enforce or settings.gate.early_stop)
+    return [
+        *(["This sweep reports metrics and gives no verdict. Leave out gate.enforce and gate.early_stop."] * ungated),
+        *_rule_problems(settings.gate, layout),
+        *_price_problems(layout.cells, settings.budget),
+        *_arm_problems(analysis.compares if layout.cells else (), layout.cells),
+        *_size_problems(layout.cells),
+        *_out_problems(settings.out),
+    ]
+
+
+def skill_problems(points: Sequence[Point], drafts: Sequence[Draft]) -> list[str]:
+    given = {str(point.config["skill"]) for point in points if point.config["skill"] is not None}
+    arms = [point.config.get("arm") or {} for point in points]
+    unused = sorted(given - {str(arm.get("skill")) for arm in arms})
+    problems = [f"No arm uses skill={each}. Add arm=skill, or leave it out." for each in unused]
+    if not given and any(draft.resolved["arm"] == "skill" and not draft.cell.arm.skill for draft in drafts):
+        problems.append("arm=skill has no skill. Name its file or folder with skill=PATH.")
+    return problems
+
+
+def _rule_problems(rule: Rule, layout: Layout) -> list[str]:
+    candidates = {pair.candidate for pair in layout.pairs}
+    return [
+        problem
+        for cell in layout.cells
+        if cell.name in candidates
+        for problem in check_rule(
+            rule, holdout=sum(task.split == "holdout" for task in cell.suite.tasks.values()), repeats=cell.repeats
+        )
+    ] + [
+        f"gate.max_cost_ratio needs a price for {model.name}. Give it as 'model.price={{input:3,output:15}}'."
+        for cell in layout.cells
+        for model, _ in cell.models
+        if rule.max_cost_ratio is not None and model.price is None
+    ]
+
+
+def _price_problems(cells: Sequence[Cell], budget: float | None) -> list[str]:
+    unpriced = (model.name for cell in cells for model, _ in cell.models if model.price is None)
+    return [] if budget is None else [no_price(name) for name in unpriced]
+
+
+def no_price(model: str) -> str:
+    return (
+        f"No price is known for {model}, so the budget cannot be kept. "
+        "Give dollars per million tokens as 'model.price={input:3,output:15}', or set budget=null."
+    )
+
+
+def _arm_problems(needed: Sequence[str], cells: Sequence[Cell]) -> list[str]:
+    present = {cell.params["arm"] for cell in cells}
+    fix = "Add it to arm=, or compare the cells by the gate, with analysis=null baseline=ARM."
+    return [f"The experiment needs the arm {arm}. {fix}" for arm in needed if arm not in present]
+
+
+def _size_problems(cells: Sequence[Cell]) -> list[str]:
+    trials = sum(len(cell.suite.tasks) * cell.repeats for cell in cells)
+    limit = f"The sweep has {trials:,} trials; the limit is {MOST_TRIALS:,}. Lower repeats= or select fewer tasks."
+    return [limit] if trials > MOST_TRIALS else []
+
+
+def _out_problems(out: Path | None) -> list[str]:
+    nearest = next(each for each in (out, *out.absolute().parents) if each.exists()) if out else None
+    usable = nearest is None or (nearest.is_dir() and os.access(nearest, os.W_OK))
+    return [] if usable else [f"out={out} cannot be written: {nearest} is not a writable folder."]

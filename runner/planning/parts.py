@@ -1,0 +1,109 @@
+"""What one point of the grid is made of: an arm's own values win, else the top-level ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from runner.contracts import Delivery, Effort, Setup, Skill, Traits, traits_of
+from runner.errors import InputError, Problems
+from runner.journal.database import STORE
+from runner.planning.resolver import Built, Resolver
+from runner.planning.settings import ArmSettings, Settings
+from runner.planning.skills import locate, read_skill
+from runner.planning.suites import Graded, graded_suite
+
+
+@dataclass(frozen=True)
+class Parts:
+    arm: str
+    own: ArmSettings
+    agent: Built
+    model: Built
+    prompt: Built
+    setup: Built
+    sandbox: Built
+    graded: Graded
+    effort: Effort
+    skill: Skill | None
+    hidden: Sequence[Path]
+    chosen: Sequence[str]  # notes on the models that were chosen for it
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.agent.value)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.traits.calls_model and self.traits.arm_model
+
+    @property
+    def plugins(self) -> tuple[Any, ...]:
+        """All that takes part in an attempt."""
+        return *self.agent.parts, *self.setup.parts, *(self.model.parts if self.uses_model else ())
+
+
+def build_parts(resolver: Resolver, settings: Settings) -> Parts:
+    options = resolver.options
+    arm = str(options.point.choices.get("arm"))
+    with _in_arm(arm):
+        own: ArmSettings = resolver.construct(
+            ArmSettings, options.expand("arm", settings.arm or {}, "arm"), "arm"
+        ).value
+
+    def build(group: str) -> Built:
+        value = getattr(own, group)
+        with _in_arm(arm) if value else nullcontext():
+            return resolver.plugin(group, value or options.point.choices[group], f"arm.{group}" if value else group)
+
+    options.fallback = not settings.gate.enforce
+    with Problems() as problems:
+        with problems.caught():
+            graded = graded_suite(resolver, settings)
+            options.fallback &= not _need_real_model(graded.parts)
+        with problems.caught():
+            prompt = build("prompt")
+            setup = resolver.value(Sequence[Setup], own.setup or [], "arm.setup")
+            sandbox = resolver.plugin("sandbox", settings.sandbox, "sandbox")
+        with problems.caught():
+            skill_path = locate(own.skill) if own.skill else None
+        with problems.caught():
+            # Whether its models may be the keyless one is known only once it has been built.
+            options.fallback &= not _need_real_model(build("agent").parts)
+            options.notes.clear()
+            agent = build("agent")
+        agents_notes = list(options.notes)
+        model = build("model")
+
+    traits, hidden, skill = traits_of(agent.value), [*graded.hidden, *_results(settings.out)], None
+    if skill_path and traits.calls_model:
+        hidden.append(skill_path / "evals")
+        skill = read_skill(skill_path, own.delivery or settings.delivery or _usual_delivery(agent), hidden)
+    notes = options.notes if traits.calls_model and traits.arm_model else agents_notes
+    effort = own.effort or settings.effort
+    return Parts(arm, own, agent, model, prompt, setup, sandbox, graded, effort, skill, hidden, notes)
+
+
+def _need_real_model(plugins: Sequence[object]) -> bool:
+    return any(traits_of(plugin).real_model for plugin in plugins)
+
+
+def _usual_delivery(agent: Built) -> Delivery:
+    return "discover" if any(traits_of(part).delivery == "discover" for part in agent.parts) else "inline"
+
+
+def _results(out: Path | None) -> list[Path]:
+    """Where earlier answers are kept."""
+    own_folder = [out.resolve()] if out and not Path.cwd().is_relative_to(out.resolve()) else []
+    return [STORE.resolve(), Path("mlflow.db").resolve(), *own_folder]
+
+
+@contextmanager
+def _in_arm(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError("\n".join(f"conf/arm/{name}.yaml: {line}" for line in str(error).splitlines())) from error

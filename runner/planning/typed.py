@@ -1,0 +1,55 @@
+"""What settings a class takes, and whether a value fits one."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from runner.errors import InputError, unknown
+from runner.folders import in_conf
+
+
+@functools.cache
+def parameters_of(kind: Any) -> Mapping[str, tuple[Any, Any]]:
+    """Each setting's annotation and default."""
+    fields = {each.name: each for each in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else {}
+    annotated = kind if fields or not inspect.isclass(kind) else kind.__init__
+    hints = typing.get_type_hints(annotated, include_extras=True)
+    parameters = {}
+    for name, parameter in inspect.signature(kind).parameters.items():
+        factory = getattr(fields.get(name), "default_factory", None)
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            parameters[name] = hints.get(name, Any), factory() if callable(factory) else parameter.default
+    return parameters
+
+
+@functools.cache
+def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
+    config = pydantic.ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+    return pydantic.TypeAdapter(annotation, config=config)
+
+
+def validated(annotation: Any, value: Any, where: str) -> Any:
+    if type(value) is int and annotation in (Path, Path | None):  # a folder named after a build's number
+        value = str(value)
+    try:
+        checked = _adapter(annotation).validate_python(value)
+    except pydantic.ValidationError as error:
+        for kind in (annotation, *typing.get_args(annotation)):
+            if typing.get_origin(kind) is typing.Literal:
+                raise InputError(unknown(where, value, map(str, typing.get_args(kind)))) from error
+        cause = error.errors()[0]["msg"].replace("Input should", "it should")
+        meant_null = str(value).lower() in ("", "none") and types.NoneType in typing.get_args(annotation)
+        hint = f" For none, write {where}=null." if meant_null else ""
+        raise InputError(f"{where}={value} is not valid: {cause}.{hint}") from error
+    if isinstance(checked, Path) and str(checked).startswith("conf:"):
+        return in_conf(str(checked).removeprefix("conf:")) or checked
+    return checked.expanduser() if isinstance(checked, Path) else checked
