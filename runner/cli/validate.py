@@ -19,6 +19,7 @@ from runner.execution.loop import run_to_end
 from runner.execution.meter import Meter
 from runner.execution.needs import Needs
 from runner.execution.run import run_grid
+from runner.figures import counted
 from runner.journal.database import STORE, Database
 from runner.journal.store import Journal
 from runner.outputs import terminal
@@ -34,7 +35,7 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("overrides", nargs="*", help="as for the sweep")
     parser.add_argument("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="print JSON")
     args = parser.parse_intermixed_args(argv)
     checks = []
     for name, check in _checks(args.overrides):
@@ -57,7 +58,7 @@ def _checks(overrides: Sequence[str]) -> Iterator[tuple[str, Callable[[], str]]]
 
     def config() -> str:
         plans.append(plan_sweep(overrides))
-        return f"{len(plans[0].cells)} cell(s): {some(cell.name for cell in plans[0].cells)}"
+        return f"{counted(len(plans[0].cells), 'cell')}: {some(cell.name for cell in plans[0].cells)}"
 
     yield "config", config
     yield "store", _store
