@@ -38,6 +38,7 @@ class Trial:
     metrics: Mapping[str, float] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
+    tool_calls: Mapping[str, int] = field(default_factory=dict)  # by the name that the model used
     attempt_key: str = ""
     score_key: str = ""
 

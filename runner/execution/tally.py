@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,6 +69,7 @@ class Tally:
                 "comparable_usd": self._list_price(slot, [charge for charge in charges if not charge.lost]),
                 "usage": total_usage(charge.usage for charge in charges),
                 "turns": len(turns),
+                "tool_calls": dict(Counter(each.name for each in attempt.transcript if each.role == "tool")) or _NONE,
                 "seconds": attempt.seconds,
                 "peak_context": max((turn.usage.prompt for turn in turns if turn.usage), default=0),
             }

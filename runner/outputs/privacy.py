@@ -21,6 +21,7 @@ def shareable(sweep: Sweep, cell: CellResult) -> bool:
 
 def trial_row(sweep: Sweep, cell: CellResult, trial: Trial, private_ok: bool = False) -> Json:
     """A trial as JSON. `private_ok` is for a destination on this machine."""
+    shown = private_ok or shareable(sweep, cell)
     return {
         "cell": trial.cell,
         "task_id": trial.task_id,
@@ -30,12 +31,13 @@ def trial_row(sweep: Sweep, cell: CellResult, trial: Trial, private_ok: bool = F
         "reason": trial.reason,
         "passed": trial.passed,
         "score": trial.score,
-        "answer": _whole_answer(sweep, trial) if private_ok or shareable(sweep, cell) else None,
+        "answer": _whole_answer(sweep, trial) if shown else None,
         "cost_usd": trial.cost_usd,
         "comparable_usd": trial.comparable_usd,
         "judge_usd": trial.judge_usd,
         **{name: getattr(trial.usage, part, None) for name, part in USAGE.items()},
         "turns": trial.turns,
+        "tool_calls": dict(trial.tool_calls) if shown else None,  # a name that the model made up may quote the task
         "seconds": trial.seconds,
         "peak_context": trial.peak_context,
         "metrics": dict(trial.metrics),

@@ -103,6 +103,15 @@ def test_trials_that_fail_for_good_are_errors_and_only_they_run_again(sweep, api
     assert len(api.requests) - before == 3
 
 
+def test_an_error_keeps_the_record_of_how_far_it_got(sweep, api, sums):
+    api.script([tool_use("list_files", path=".")], 500)
+
+    (trial,) = sweep(*sums(1), "agent.tools=[list_files]", "model.retries=1").trials
+
+    assert (trial["status"], trial["turns"], trial["tool_calls"]) == ("error", 1, {"list_files": 1})
+    assert min(trial["cost_usd"], trial["output_tokens"], trial["seconds"]) > 0
+
+
 def test_an_outage_stops_the_sweep(sweep, api, sums):
     api.respond = lambda body: 529
 
