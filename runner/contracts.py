@@ -253,6 +253,7 @@ class Workspace(Protocol):
     root: Path
     hidden: Sequence[Path]  # for an agent that brings its own sandbox
     environment: Environment
+    installed: set[str]  # the paths that the arm's setup and `install` have written
 
     def path(self, name: str) -> Path:
         """The real path of `name`; `ValueError` if it lies outside."""
@@ -310,11 +311,12 @@ class Skill:
 
 @dataclass(frozen=True)
 class Limits:
-    """Past any of these, `Context.complete` raises `LimitReached`."""
+    """Past any of the first three, `Context.complete` raises `LimitReached`."""
 
     turns: int | None = None
     tokens: int | None = None
     seconds: float | None = None
+    usd: float | None = None  # one trial's cap, for an agent that drives a CLI and so must reserve one
 
 
 class Outside(Protocol):

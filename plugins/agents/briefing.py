@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from runner import Context, Event, Json, Skill, TaskView, ToolResult, ToolSpec
 from runner.plugins.documents.images import pictures
 
+SKILLS = ".skills"
 INSTALLED_SKILL = re.compile(r"\.claude/skills/([^/]+)/SKILL\.md")
 
 
 def skill_folder(skill: Skill) -> str:
     """Where, in the workspace, a skill with scripts or references lies."""
-    return f".skills/{skill.name}"
+    return f"{SKILLS}/{skill.name}"
 
 
 def opened_skill(skill: Skill | None, installed: Iterable[str], transcript: Iterable[Event]) -> bool | None:

@@ -34,7 +34,6 @@ async def started(
     argv: Sequence[str], variables: Mapping[str, str], stdin: str, root: Path, scratch: Path, memory_mb: int
 ) -> AsyncIterator[Process]:
     """On leaving this, or if we are killed, the supervisor ends the whole process tree."""
-    (scratch / "stdin").write_text(stdin, encoding="utf-8", errors="replace")
     (errors := scratch / "stderr").touch()
     job = {
         "argv": [*START, str(errors), *argv],
@@ -42,7 +41,7 @@ async def started(
         "root": str(root),
         "writable": [],
         "scratch": str(scratch),
-        "stdin": str(scratch / "stdin"),
+        "stdin": stdin.encode(errors="replace"),
         "timeout": math.inf,
         "memory": memory_mb * MB,
         "processes": PROCESSES,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
@@ -26,7 +27,16 @@ from runner import (
     Traits,
     traits_of,
 )
-from runner.plugins.agents.briefing import OpenSkill, paragraphs, skill_folder, system_prompt, task_text, user_message
+from runner.plugins.agents.briefing import (
+    SKILLS,
+    OpenSkill,
+    paragraphs,
+    skill_folder,
+    system_prompt,
+    task_text,
+    user_message,
+)
+from runner.plugins.agents.repository import commit_baseline
 from runner.plugins.answers import code_block
 
 Positive = Annotated[int, Field(ge=1)]
@@ -81,6 +91,8 @@ class ToolLoop:
             code=one_shot and str(task.answer_file).endswith(".py"),
         )
         coding = task.files is not None and not task.tools
+        if coding and "shell" in tools and await _may_commit(ctx):
+            await commit_baseline(await ctx.workspace())
         talk = _Conversation(ctx, request, tools, limits, self.review_every, last_call=not coding, messages=messages)
         opening = paragraphs(task_text(task, ctx), *([] if tools else shown_files(task)), *task.steps[:1])
         answers = [await talk.ask(user_message(opening, task, ctx))]
@@ -196,6 +208,13 @@ class _Absent:
 
     async def run(self, arguments: Json, ctx: Context) -> ToolResult:
         return ToolResult(f"{NO_SUCH_TOOL} {self.spec.name}. The tools are: {', '.join(self.known)}.", error=True)
+
+
+async def _may_commit(ctx: Context) -> bool:
+    """A repository costs every trial a sandboxed command, so only an arm whose method may need one gets it."""
+    if ctx.skill and re.search(r"\b(git|commits?)\b", ctx.skill.body, re.IGNORECASE):
+        return True
+    return any(not name.startswith(SKILLS) for name in (await ctx.workspace()).installed)
 
 
 def shown_files(task: TaskView) -> list[str]:

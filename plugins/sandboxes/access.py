@@ -23,6 +23,10 @@ ETC = (
 # Only these of an interpreter's prefix, which may be a project's folder or ~/.local.
 PREFIX = ("bin", "include", "lib", "lib64", "pyvenv.cfg", "Python", "Resources")
 PROGRAMS = ("/usr/local/bin", "/usr/bin", "/bin")
+GIT_IDENTITY = {
+    **{f"GIT_{who}_NAME": "agent" for who in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{who}_EMAIL": "agent@example.invalid" for who in ("AUTHOR", "COMMITTER")},
+}
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,7 @@ def variables(scratch: Path, port: int | None, tools: Sequence[Path], extra: Map
         "PYTHONUNBUFFERED": "1",  # or a command that is stopped loses what it printed
         "OMP_NUM_THREADS": "1",
         "GIT_CONFIG_NOSYSTEM": "1",
-        **{f"GIT_{who}_NAME": "agent" for who in ("AUTHOR", "COMMITTER")},
-        **{f"GIT_{who}_EMAIL": "agent@example.invalid" for who in ("AUTHOR", "COMMITTER")},
+        **GIT_IDENTITY,
     }
     if port:
         own["PORT"] = str(port)

@@ -109,13 +109,12 @@ class Supervised:
             "root": str(access.root),
             "writable": [str(access.root), str(access.temp)],
             "scratch": str(scratch),
-            "stdin": str(scratch / "stdin"),
+            "stdin": command.stdin,
             "timeout": command.timeout,
             "memory": self.memory_mb * MB,
             "processes": self.processes,
             "disk": self.disk_mb * MB,
         }
-        (scratch / "stdin").write_bytes(command.stdin)
         (scratch / "job").write_bytes(marshal.dumps(job))
         return scratch / "job"
 

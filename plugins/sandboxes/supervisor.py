@@ -5,6 +5,7 @@ Its argument is a file with the job. Input, or the end of it, stops the command;
 """
 
 # ruff: noqa: PTH123, PTH208
+import _thread
 import ctypes
 import marshal
 import os
@@ -113,10 +114,10 @@ def size(folders: list[str]) -> int:
     return total
 
 
-def become(argv: list[str], variables: dict[str, str], root: str, stdin: str, memory: int, disk: int) -> None:
+def become(argv: list[str], variables: dict[str, str], root: str, stdin: int, memory: int, disk: int) -> None:
     os.setsid()
     os.chdir(root)
-    os.dup2(os.open(stdin, os.O_RDONLY), 0)
+    os.dup2(stdin, 0)
     caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: disk}
     if LINUX:
         libc.prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0)
@@ -127,6 +128,15 @@ def become(argv: list[str], variables: dict[str, str], root: str, stdin: str, me
     for number in (SIGPIPE, SIGXFSZ):  # Python ignores these, and its children would too
         libc.signal(number, None)
     os.execve(argv[0], argv, variables)
+
+
+def feed(pipe: int, data: bytes) -> None:
+    """Input is a pipe, which can be read only once. A file could be opened again through /proc, by any child."""
+    try:
+        with open(pipe, "wb") as sink:
+            sink.write(data)
+    except BrokenPipeError:  # the command did not want it all
+        return
 
 
 def watch(tree: Tree, timeout: float, memory: int, processes: int, disk: int, writable: list[str]) -> str | None:
@@ -159,16 +169,18 @@ def main() -> None:
     job = marshal.loads(read(sys.argv[1]))
     if LINUX:
         libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    started, say_started = os.pipe()
+    (started, say_started), (stdin, to_stdin) = os.pipe(), os.pipe()
     if not (leader := os.fork()):
         try:
             os.dup2(1, 2)
             os.dup2(say_started, STARTED)
-            become(job["argv"], job["variables"], job["root"], job["stdin"], job["memory"], job["disk"])
+            become(job["argv"], job["variables"], job["root"], stdin, job["memory"], job["disk"])
         except Exception as error:
             print(error, flush=True)
         os._exit(1)
     os.close(say_started)
+    os.close(stdin)
+    _thread.start_new_thread(feed, (to_stdin, job["stdin"]))
     tree = Tree(leader)
     try:
         limit = watch(tree, job["timeout"], job["memory"], job["processes"], job["disk"], job["writable"])

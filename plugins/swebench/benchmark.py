@@ -16,7 +16,7 @@ from runner.plugins.swebench.image import Image, image_name
 from runner.plugins.swebench.patches import ReferenceFix
 from runner.reading import parse_json
 
-LIMITS = Limits(seconds=1500)
+LIMITS = Limits(seconds=1500, usd=2)
 # These go into paths and command lines.
 SHAPES = {
     "instance_id": (r"\w[\w.-]*", "a name such as django__django-11099"),

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner import Command, InputError, Output, TrialError
+from runner.plugins.sandboxes.access import GIT_IDENTITY
 from runner.plugins.sandboxes.none import Unconfined
 from runner.plugins.swebench.git import Git, run
 
@@ -25,8 +26,7 @@ VARIABLES = {
     "HOME": "/tmp",
     "LANG": "C.UTF-8",
     "PYTHONDONTWRITEBYTECODE": "1",
-    **{f"GIT_{who}_NAME": "agent" for who in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{who}_EMAIL": "agent@example.invalid" for who in ("AUTHOR", "COMMITTER")},
+    **GIT_IDENTITY,
 }
 CLIENT_VARIABLES = ("DOCKER_", "HOME", "PATH", "XDG_", "SSH_AUTH_SOCK")
 # Without this word, a Docker that failed would look like a command that did.

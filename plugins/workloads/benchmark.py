@@ -12,7 +12,7 @@ import yaml
 from runner import Environment, Limits, Task, read_text, read_tree
 
 BUNDLED = Path(__file__).resolve().parent / "bundled"
-LIMITS = Limits(turns=100, seconds=1800)
+LIMITS = Limits(turns=100, seconds=1800, usd=2)  # a cap near a dear method's mean cost would fail that arm alone
 
 
 @dataclass(frozen=True)

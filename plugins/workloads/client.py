@@ -116,10 +116,8 @@ class Service:
 
 
 def keep_private() -> None:
-    """The build runs as the same user, and on Linux could find our input and memory under /proc."""
+    """The build runs as the same user, and on Linux could find our memory under /proc."""
     if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # refused where the build cannot open it either
-            os.truncate("/proc/self/fd/0", 0)
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from runner import Command, Files, Workspace
-from runner.plugins.scorers.behaviour.scorer import FOREIGN, TEST_FILE, TEST_FUNCTION
+from runner.plugins.scorers.behaviour.shipped import is_test_file, sources, tests_in
 from runner.plugins.scorers.python_tests import witnessed_pytest
 from runner.plugins.workloads.mutants import Mutant, draw, parsed
 
@@ -31,9 +31,9 @@ class Mutation:
 
 
 async def mutate(build: Files, workspace: Workspace, cap: int, seed: int, timeout: float) -> Mutation:
-    python = {n: file for n, file in build.items() if file.regular and n.endswith(".py") and not FOREIGN.search(n)}
-    tests = {name for name in python if TEST_FILE.search(name) or name.rpartition("/")[2] == "conftest.py"}
-    modules = [f"./{name}" for name in sorted(tests) if TEST_FUNCTION.search(python[name].text)]
+    python = {name: file for name, file in sources(build).items() if name.endswith(".py")}
+    tests = {name for name in python if is_test_file(name) or name.rpartition("/")[2] == "conftest.py"}
+    modules = [f"./{name}" for name in sorted(tests) if tests_in(python[name])]
     if not modules:
         return Mutation("no_tests")
     arguments = [*FAST, "-c", next((name for name in CONFIGS if name in build), "/dev/null"), *modules]
@@ -41,9 +41,9 @@ async def mutate(build: Files, workspace: Workspace, cap: int, seed: int, timeou
     # Laid out as the mutants are, so that a test of the source's text cannot tell them from it.
     plain = {name: ast.unparse(tree) for name, tree in trees.items()}
 
-    async def failure(sources: dict[str, str]) -> str | None:
+    async def failure(texts: dict[str, str]) -> str | None:
         """Each run gets a new copy, since the one before may have left data in it."""
-        changed = {name: replace(build[name], data=source.encode()) for name, source in sources.items()}
+        changed = {name: replace(build[name], data=source.encode()) for name, source in texts.items()}
         await asyncio.to_thread(workspace.restore, {**build, **changed})
         seen, output = await witnessed_pytest(Command(arguments, timeout, loopback=True), workspace)
         return None if seen and seen["passed"] and not seen["code"] else output.limit or output.text

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from pydantic import PositiveFloat, PositiveInt
 
-from runner import Attempt, Context, Files, Score, Task, Traits
+from runner import Attempt, Context, Score, Task, Traits
+from runner.plugins.scorers.behaviour.shipped import own_files
 from runner.plugins.tools.shell import shorten
 from runner.plugins.workloads.benchmark import Ambiguity, Workload
 from runner.plugins.workloads.mutation import mutate
@@ -31,7 +32,7 @@ class Build:
 
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
         workload: Workload = task.expected
-        build, workspace = _own_files(attempt), await ctx.workspace()
+        build, workspace = own_files(attempt), await ctx.workspace()
         await asyncio.to_thread(workspace.restore, build)
         probed = await probe(workload.probes, workspace, self.probe_timeout)
         mutation = await mutate(build, workspace, self.mutants, self.seed, self.test_timeout)
@@ -47,13 +48,6 @@ class Build:
         ]
         reason = None if accepted == 1 else "acceptance_failed" if accepted else "not_delivered"
         return Score(accepted == 1, accepted, reason, detail="\n".join(detail))
-
-
-def _own_files(attempt: Attempt) -> Files:
-    """Without the repository and what the arm installed: they are not the build, and are slow to copy for each run."""
-    installed = set(attempt.installed)
-    changes = attempt.changes.items()
-    return {name: file for name, file in changes if file and name not in installed and name.split("/")[0] != ".git"}
 
 
 def _note_ambiguities(items: Sequence[Ambiguity], probed: Probed, attempt: Attempt, ctx: Context) -> list[str]:

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from runner import Event
-from runner.plugins.scorers.behaviour.runs import HERE_DOCUMENT
-from runner.plugins.scorers.behaviour.scorer import SHELLS
+from runner.plugins.scorers.behaviour.runs import HERE_DOCUMENT, shell_command
 
 FILE_TOOLS = ("write_file", "edit_file", "Write", "Edit")
 MARK = "\0"  # in front of the number of a here-document
@@ -24,8 +23,8 @@ def writes(call: Event) -> Iterator[tuple[str, str]]:
     if call.name in FILE_TOOLS and not call.error:
         text = arguments.get("content") or arguments.get("new_text") or arguments.get("new_string") or ""
         yield str(arguments.get("path") or arguments.get("file_path")), str(text)
-    elif call.name in SHELLS:
-        for words, documents in _pipelines(str(arguments.get("command", "")).replace(MARK, "")):
+    elif script := shell_command(call):
+        for words, documents in _pipelines(script.replace(MARK, "")):
             printed = words[1:] if words[0] in ("echo", "printf") else []
             text = "\n".join(documents) or " ".join(printed).replace("\\n", "\n")
             yield from ((path, text) for path in _targets(words, documents) if not path.startswith("/dev/"))

@@ -34,15 +34,16 @@ from runner.plugins.agents.claude_code import isolation
 from runner.plugins.agents.claude_code.account import SUBSCRIPTION, model_problems, on_subscription, sign_in
 from runner.plugins.agents.claude_code.brief import Brief, brief
 from runner.plugins.agents.claude_code.endings import ending, stop_early
-from runner.plugins.agents.claude_code.process import find_program, version_of
+from runner.plugins.agents.claude_code.program import find_program, version_of
 from runner.plugins.agents.claude_code.served import Server, serving
 from runner.plugins.agents.claude_code.stream import Stream
 from runner.plugins.agents.process import started
+from runner.plugins.agents.repository import commit_baseline
 from runner.plugins.models.anthropic import Anthropic
 from runner.plugins.sandboxes.access import furnish
 from runner.plugins.sandboxes.supervised import LONGEST_WORD
 
-TURNS, SECONDS = 100, 1800
+TURNS, SECONDS, USD = 100, 1800, 1.0
 OWN_TOKENS = 12_000  # its system prompt and tools, sent with every call
 FLAGS = (
     "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--strict-mcp-config",
@@ -56,9 +57,9 @@ class ClaudeCode:
     command: str = "claude"
     tools: Sequence[str] = ("Bash", "Read", "Edit", "Write", "Skill", "Agent")
     shell: Tool | None = None  # in place of its Bash, so that commands run in the sweep's sandbox
-    max_usd: PositiveFloat = 1.0  # for one trial; this much of the budget is reserved while it runs
-    max_turns: PositiveInt | None = None  # these two: left out, the benchmark's
+    max_turns: PositiveInt | None = None  # these three: left out, the benchmark's
     max_seconds: PositiveFloat | None = None
+    max_usd: PositiveFloat | None = None  # for one trial; this much of the budget is reserved while it runs
     memory_mb: PositiveInt = 8192  # for the CLI and its commands together
     readable: Sequence[Path] = ()  # toolchains outside /usr; the bin/ of each is put on PATH
     args: Sequence[str] = ()
@@ -90,11 +91,10 @@ class ClaudeCode:
         told = brief(task, ctx, workspace, self.tools, self.shell)
         run = _Run(self, told, task.limits or Limits(), ctx, workspace)
         workspace.install(told.skill_files)
-        installed = await asyncio.to_thread(workspace.snapshot)
-        await isolation.commit_baseline(workspace)
-        with isolation.guarded(workspace, installed):
-            answers: list[Answer] = await ctx.outside(run.converse, self.max_usd)
-        ctx.note(skill_opened=opened_skill(ctx.skill, installed, run.stream.events), **run.facts())
+        await commit_baseline(workspace, (f"/{name}" for name in isolation.PLACEHOLDERS))
+        with isolation.guarded(workspace):
+            answers: list[Answer] = await ctx.outside(run.converse, run.usd)
+        ctx.note(skill_opened=opened_skill(ctx.skill, workspace.installed, run.stream.events), **run.facts())
         return replace(answers[-1], steps=[answer.text for answer in answers]) if task.steps else answers[-1]
 
 
@@ -105,6 +105,7 @@ class _Run:
         self.agent, self.told, self.ctx, self.workspace = agent, told, ctx, workspace
         self.turns = agent.max_turns or limits.turns or TURNS
         self.seconds = agent.max_seconds or limits.seconds or SECONDS
+        self.usd = agent.max_usd or limits.usd or USD
         self.claude = cast(Anthropic, ctx.model.plugin)
         self.account, self.endpoint = sign_in(self.claude, ctx.model.retries)
         self.stream = Stream()
@@ -174,7 +175,7 @@ class _Run:
             "--model": self.claude.id,
             "--effort": self.ctx.effort if self.claude.send_effort else None,
             "--max-turns": self.turns,
-            "--max-budget-usd": agent.max_usd,
+            "--max-budget-usd": self.usd,
             "--tools": ",".join(told.builtin),
             "--allowedTools": ",".join([*allowed, *["mcp__task"] * bool(told.served)]) or None,
             "--mcp-config": json.dumps(server.config) if told.served else None,

@@ -1,4 +1,4 @@
-"""What Claude Code is given and what is kept from it: its variables, its settings and its repository."""
+"""What Claude Code is given and what is kept from it: its variables and its settings."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runner import Command, File, Json, TrialError, Workspace
-from runner.plugins.agents.claude_code.process import QUIET
+from runner import File, Json, Workspace
+from runner.plugins.agents.claude_code.program import QUIET
 from runner.plugins.sandboxes import access
 
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -25,22 +25,8 @@ PLACEHOLDERS = (
     ".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile", ".ripgreprc",
     ".vscode", ".zprofile", ".zshrc",
 )  # fmt: skip
-BASELINE = """set -e
-[ -e .git ] || git init --quiet --template=
-git config user.name agent; git config user.email agent@example.invalid
-git config commit.gpgsign false; git config core.hooksPath /dev/null; git config gc.auto 0
-git add --all
-git commit --quiet --allow-empty --message=Baseline
-mkdir -p .git/info
-printf '%s\\n' __pycache__ .pytest_cache "$@" >> .git/info/exclude
-"""
-
-
-async def commit_baseline(workspace: Workspace) -> None:
-    """Without a repository of its own, a method's commits fail or land in one around it."""
-    output = await workspace.run(Command(["sh", "-c", BASELINE, "sh", *(f"/{name}" for name in PLACEHOLDERS)], 300))
-    if output.code:
-        raise TrialError("setup_error", f"git could not commit the workspace: {output.limit or output.text[-1000:]}")
+# Where one exists, its sandbox would let the commands of every trial read and write it.
+SHARED = ("/tmp/claude", "/private/tmp/claude")
 
 
 def variables(workspace: Workspace, scratch: Path, readable: Sequence[Path]) -> dict[str, str]:
@@ -93,8 +79,11 @@ def _filesystem(granted: access.Access) -> Json:
         if granted.rights.get(folder, granted.inherited(folder)) == "hide" and folder not in granted.root.parents:
             rights[folder] = "read"
             rights |= dict.fromkeys(_others(folder, shown, granted), "hide")
+    # Denying the shared folder itself stops only writes, so what lies in it is hidden entry by entry.
+    rights |= {path: "hide" for folder in SHARED for path in Path(folder).glob("*") if not path.is_symlink()}
     return {
         "denyRead": ["/", *(f"/{path}" for path, right in rights.items() if right == "hide")],
+        "denyWrite": [f"/{folder}" for folder in SHARED],
         "allowRead": [f"/{path}" for path, right in rights.items() if right != "hide"],
         "allowWrite": [f"/{granted.temp}"],
     }
@@ -109,9 +98,9 @@ def _others(folder: Path, shown: set[Path], granted: access.Access) -> Iterator[
 
 
 @contextlib.contextmanager
-def guarded(workspace: Workspace, installed: Mapping[str, File | None]) -> Iterator[None]:
-    """A task's own settings files could widen the sandbox or send the key elsewhere, so they are away for the run."""
-    root = workspace.root
+def guarded(workspace: Workspace) -> Iterator[None]:
+    """Settings files that are not the arm's could widen the sandbox or send the key elsewhere, so they are away."""
+    root, installed = workspace.root, workspace.installed
     away = {n: File((root / n).read_bytes()) for n in SETTINGS if (root / n).is_file() and n not in installed}
     there = set(_placeholders(root))
     workspace.write(dict.fromkeys(away))

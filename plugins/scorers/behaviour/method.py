@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from runner import Attempt, Command, Context, Task, Workspace
+from runner.plugins.scorers.python_tests import witnessed_pytest
 
 SKILL = "add"
 STEP = re.compile(r"^([0-9a-f]{40,}) (?:re)?(freeze|verify)\(([^)\n]+)\)", re.MULTILINE)
 VERDICT = re.compile(r"\b(PASS|RISK-ACCEPTED|HARD-STOP)\b")
 CLAIM = re.compile(r"\b(\d+) (?:tests? |checks? )?(?:passed|pass|passing)\b|\bRan (\d+) tests?\b")
-PYTEST = ("python", "-m", "pytest", "-q", "--tb=no", "-pno:cacheprovider", "--rootdir=.", "--confcutdir=.")
 
 
 def follows_add(attempt: Attempt, ctx: Context) -> bool:
@@ -35,10 +35,9 @@ async def method_checks(task: Task, attempt: Attempt, ctx: Context, timeout: flo
     # In a repository the claim is about some of its tests, and nothing says reliably which.
     claims = [int(a or b) for a, b in CLAIM.findall(evidence[0] if evidence else "")]
     if claims and not (task.environment and task.environment.populate):
-        rerun = await workspace.run(Command(PYTEST, timeout, loopback=True))
-        if not rerun.limit and (rerun.code in (0, 1, 2)):
-            passed = re.findall(r"\b(\d+) passed\b", rerun.text)
-            checks["add_claim_true"] = max(claims) == int(passed[-1] if passed else 0)
+        seen, _ = await witnessed_pytest(Command(["--tb=no"], timeout, loopback=True), workspace)
+        if seen and seen["code"] in (0, 1, 2):  # passed, failed, or failed on an import
+            checks["add_claim_true"] = max(claims) == seen["passed"]
     return checks
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from runner import Event
+
 HERE_DOCUMENT = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(.*?)(?:^\s*\2$|\Z)""", re.DOTALL | re.MULTILINE)
 _INNER_SHELL = re.compile(r"""\b(?:ba|z)?sh\s+-\w*c\s+(['"])(.*?)\1""", re.DOTALL)
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*|\\\n""")
@@ -19,6 +21,11 @@ _RUNNER = re.compile(rf"(?:{_WRAPPER} )*(?:\S*/)?(?:{'|'.join(_RUNNERS)})(?: |$)
 _RUNS_NOTHING = re.compile(r" (--version|--help|-h|--collect-only|--co|--fixtures)( |$)")
 _FAILURE = re.compile(r"\b[1-9]\d* (failed|failing|errors?|exceptions)\b|^FAIL(ED)?\b|^# fail [1-9]|^Ran 0 tests")
 _SUCCESS = re.compile(r"\b[1-9]\d* (passed|passing)\b|^OK( \(.*\))?$|^ok\s+\S+\s+(\(cached\)|[\d.]+s)|^# fail 0$")
+
+
+def shell_command(call: Event) -> str:
+    """What a tool call ran in a shell, under `tool_loop` or Claude Code. Empty for any other event."""
+    return str((call.arguments or {}).get("command", "")) if call.name in ("shell", "Bash") else ""
 
 
 def runs_tests(command: str) -> bool:

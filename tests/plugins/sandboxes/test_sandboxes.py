@@ -81,6 +81,13 @@ def test_python_pytest_and_git_work_and_leave_no_litter(run, root, write):
     assert {path.name for path in root.iterdir()} == {".git", "test_one.py"}
 
 
+def test_input_of_any_size_arrives_and_cannot_be_read_a_second_time(run):
+    data = b"secret\n" * 100_000
+    output = run("wc -l; cat /proc/$$/fd/0 2>/dev/null </dev/null | grep -c secret", stdin=data)
+    assert output.text.split() == ["100000", "0"]
+    assert run("echo unread", stdin=data).text == "unread\n"
+
+
 def test_no_variable_of_ours_gets_in(run, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "canary")
     output = run("env; cat /proc/*/environ", variables={"GIVEN": "yes"})

@@ -5,9 +5,7 @@ from tests.mock_api import tool_use
 
 TEST = "printf 'from calc import double\\ndef test_two(): assert double(1) == 2\\n' > test_calc.py"
 BUILD = "echo 'def double(n): return 2 * n' > calc.py"
-FREEZE = (
-    f"git init -q; mkdir -p .add/tasks; echo Rules > .add/tasks/d.md; {TEST}; git add .; git commit -qm 'freeze(d)'"
-)
+FREEZE = f"mkdir -p .add/tasks; echo Rules > .add/tasks/d.md; {TEST}; git add .; git commit -qm 'freeze(d)'"
 
 
 def verify(evidence, verdict="PASS"):

@@ -3,6 +3,7 @@ import zipfile
 import pytest
 
 import runner
+from tests.mock_api import tool_use
 
 TASK = "agent=oracle", "tasks=[fix-mean]", "arm=mine"
 
@@ -17,6 +18,18 @@ def test_arguments_reach_the_program_without_a_shell_and_its_files_count_as_inst
     write("conf/arm/mine.yaml", "setup: [{use: commands, copy: notes, run: [[touch, '$HOME; *']]}]")
     assert sweep(*TASK).trials[0]["passed"]
     assert set(only_attempt().installed) == {"$HOME; *", "CLAUDE.md"}
+
+
+@pytest.mark.parametrize(
+    ("arm", "wanted"),
+    [("mine", "Baseline CLAUDE.md averages.py"), ("add", "Baseline averages.py"), ("vanilla", "none")],
+)
+def test_under_tool_loop_an_arm_with_a_method_starts_from_a_baseline_commit(api, sweep, write, arm, wanted):
+    write("notes/CLAUDE.md", "Notes.")
+    write("conf/arm/mine.yaml", "setup: [{use: commands, copy: notes}]")
+    api.script([tool_use("shell", command="git log --format=%s --name-only 2>/dev/null || echo none")], "Done.")
+    sweep("tasks=[fix-mean]", f"arm={arm}")
+    assert next(event.text for event in only_attempt().transcript if event.role == "tool").split() == wanted.split()
 
 
 def test_an_edit_to_a_copied_file_runs_the_arm_again(sweep, write):

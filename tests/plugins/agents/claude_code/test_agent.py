@@ -201,6 +201,34 @@ def test_the_budget_stops_trials_from_starting(fake, sweep, sums):
     assert (result.code, result.summary["stopped"], len(fake.calls())) == (3, "budget", 2)
 
 
+@pytest.mark.parametrize(
+    ("overrides", "cap"), [([], 1), (["benchmark=workloads"], 2), (["benchmark=workloads", "agent.max_usd=3"], 3)]
+)
+def test_a_trials_cap_is_the_agents_else_the_benchmarks(fake, sweep, overrides, cap):
+    sweep(*fake.play("end()"), "limit=1", *overrides)
+    assert float(options(fake.calls()[0])["--max-budget-usd"]) == cap
+
+
+def test_settings_that_an_earlier_agent_wrote_are_kept_from_it_and_its_work_stays_uncommitted(fake, sweep, task, write):
+    relay = """
+from runner import Agent, File
+
+class Relay:
+    def __init__(self, inner: Agent): self.inner = inner
+
+    async def solve(self, task, ctx):
+        await self.inner.solve(task, ctx)
+        (await ctx.workspace()).write({".claude/settings.json": File(b"{}"), "draft.py": File()})
+        return await self.inner.solve(task, ctx)
+"""
+    write("relay_agent.py", relay)
+    write("conf/agent/relay.yaml", "_target_: relay_agent.Relay\ninner: {use: claude_code, command: ./fake}")
+    fake.play("import subprocess; end(subprocess.getoutput('git status --short'))")
+    result = sweep("agent=relay", *task())
+    assert fake.calls()[1]["files"] == ["calc.py", "draft.py"]
+    assert result.trials[0]["answer"] == "?? draft.py"
+
+
 def test_a_timeout_is_a_fail_that_keeps_the_transcript_and_leaves_no_child(fake, sweep, task, attempts, cli):
     result = sweep(*fake.play(HANG), *task(), "agent.max_seconds=3")
 

@@ -132,6 +132,32 @@ def test_its_tools_reach_neither_the_key_nor_what_is_hidden(api, sweep, task, fo
     assert ("at list price" in result.text) == (variable == "CLAUDE_CODE_OAUTH_TOKEN")
 
 
+def test_trials_share_no_temporary_folder(api, sweep, task, attempts):
+    shared = Path("/tmp/claude")  # the CLI opens this one to every command, if it is there
+    made = not shared.exists()
+    shared.mkdir(exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(dir=shared) as other:
+            (Path(other) / "theirs").write_text("HIDDEN")
+            api.script([bash(f"cat {other}/theirs; touch {other}/mine; echo own > $TMPDIR/a; cat $TMPDIR/a")], "Done.")
+            sweep(*REAL, *task())
+            assert not (Path(other) / "mine").exists()
+    finally:
+        if made:
+            shared.rmdir()
+    text = results(attempts()[0])[0].text
+    assert "own" in text.split() and "HIDDEN" not in text
+
+
+def test_each_voter_starts_from_the_baseline(api, sweep, task, attempts):
+    api.script([bash(f"git log --format=%s; git status --short; {DOUBLE}")], "Done.")
+    voter = f"agent.voter={{agent:{{use:claude_code,command:{PROGRAM}}}}}"
+    result = sweep("agent=vote", "agent.attempts=2", voter, *task())
+    assert result.code == 0, result.text
+    assert (result.trials[0]["passed"], result.trials[0]["metrics"]["vote_agreement"]) == (True, 2)
+    assert [event.text for event in results(attempts()[0])] == ["Baseline"] * 2
+
+
 def test_a_toolchain_is_reached_through_a_link_and_its_neighbours_are_not(api, sweep, task, write, folder, attempts):
     write("kit-1.2/bin/greet", "#!/bin/sh\necho hello").chmod(0o755)
     write("notes.txt", "HIDDEN")
