@@ -146,10 +146,21 @@ def _point(
         OmegaConf.set_struct(whole, False)
         composed[options] = whole, dict(whole.pop("hydra").runtime.choices)
     cfg, choices = copy.deepcopy(composed[options][0]), composed[options][1]
-    values = OverridesParser.create().parse_overrides([each for each in job if each not in options])
+    values = OverridesParser.create().parse_overrides(_keeping_names([each for each in job if each not in options]))
     ConfigLoaderImpl._apply_overrides_to_config(values, cfg)
     given = {_key(each): unquoted(each.partition("=")[2]) for each in job}
     return Point(given, choices, _plain(cfg), partial(_option, hydra, cfg))
+
+
+def _keeping_names(values: Sequence[str]) -> list[str]:
+    """With `a.b=NAME a.b.c=1`, Hydra would drop the name to make room for the setting. It is kept as `a.b.use`."""
+    pairs = [(_key(each), each.partition("=")[2]) for each in values]
+    named = [
+        f"++{key}.use={name}"
+        for key, name in pairs
+        if name != "null" and not name.startswith(("{", "[")) and any(other.startswith(f"{key}.") for other, _ in pairs)
+    ]
+    return sorted([*values, *named], key=lambda each: _key(each).count(".")) if named else list(values)
 
 
 def _option(hydra: Hydra, root: DictConfig, group: str, name: str) -> Json:

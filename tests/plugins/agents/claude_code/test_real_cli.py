@@ -151,8 +151,8 @@ def test_trials_share_no_temporary_folder(api, sweep, task, attempts):
 
 def test_each_voter_starts_from_the_baseline(api, sweep, task, attempts):
     api.script([bash(f"git log --format=%s; git status --short; {DOUBLE}")], "Done.")
-    voter = f"agent.voter={{agent:{{use:claude_code,command:{PROGRAM}}}}}"
-    result = sweep("agent=vote", "agent.attempts=2", voter, *task())
+    voter = f"agent.voter.agent.command={PROGRAM}", "agent.voter.agent=claude_code"
+    result = sweep("agent=vote", "agent.attempts=2", *voter, *task())
     assert result.code == 0, result.text
     assert (result.trials[0]["passed"], result.trials[0]["metrics"]["vote_agreement"]) == (True, 2)
     assert [event.text for event in results(attempts()[0])] == ["Baseline"] * 2
