@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,23 @@ def test_under_tool_loop_an_arm_with_a_method_starts_from_a_baseline_commit(api,
     api.script([tool_use("shell", command="git log --format=%s --name-only 2>/dev/null || echo none")], "Done.")
     sweep("tasks=[fix-mean]", f"arm={arm}")
     assert next(event.text for event in only_attempt().transcript if event.role == "tool").split() == wanted.split()
+
+
+def test_setup_time_is_not_the_agents(sweep, write):
+    write("conf/arm/mine.yaml", "setup: [{use: commands, run: [[sleep, '0.1']]}]")
+    assert sweep(*TASK).trials[0]["seconds"] == 0  # the oracle makes no call
+
+
+def test_each_add_arm_records_the_hashes_of_its_prompt_and_skill(api, sweep, sums):
+    sweep(*sums(1), "arm=vanilla,add_control,add")
+    stored = runner.load()
+    assert len({cell.params["prompt_hash"] for cell in stored.cells}) == 3
+    assert [bool(cell["skill_hash"]) for cell in stored.summary["cells"]] == [False, False, True]
+
+
+def test_the_bundled_skill_is_short_and_says_that_it_is_not_the_package():
+    text = (Path(runner.__path__[0]) / "conf/skills/add.md").read_text()
+    assert len(text.splitlines()) < 200 and "ADD-style" in text and "not that package" in text
 
 
 def test_an_edit_to_a_copied_file_runs_the_arm_again(sweep, write):
