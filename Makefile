@@ -5,6 +5,8 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints co
 ARGS ?= -m arm=add,vanilla effort=low,medium
 
 export UV_PYTHON_DOWNLOADS := never
+# uv installs no bytecode, so without this every process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint install constraints
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import ast
 import asyncio
+import compileall
+import functools
+import importlib.util
 import json
 import re
 import secrets
@@ -100,6 +103,8 @@ class PythonTests:
         return problems[:8]
 
     async def score(self, task: Task, attempt: Attempt, ctx: Context) -> Score:
+        if attempt.answer.failed:  # no test result could change that
+            return Score(False, metrics={"hidden_tests_passed": 0})
         answer_file = task.answer_file or (None if isinstance(task.expected, HiddenTests) else ANSWER_FILE)
         tests = _tests(task)
         work = {name: file for name, file in attempt.changes.items() if not _belongs_to_tests(name, task)}
@@ -155,8 +160,7 @@ async def _run_command(command: Command, workspace: Workspace) -> Score:
 
 async def witnessed_pytest(command: Command, workspace: Workspace) -> tuple[Json | None, Output]:
     """pytest with `command.argv` as its arguments, and the driver's report: None if the run did not get to its end."""
-    import pytest  # noqa: F401  # compiles it: some installers do not, and the sandbox could keep no bytecode
-
+    _compile_pytest()
     token, driver = secrets.token_hex(16), Path(__file__).with_name("pytest_driver.py").read_text(encoding="utf-8")
     argv, variables = ["python", "-c", driver, *PYTEST, *command.argv], {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     output = await workspace.run(replace(command, argv=argv, stdin=token.encode(), variables=variables))
@@ -164,6 +168,14 @@ async def witnessed_pytest(command: Command, workspace: Workspace) -> tuple[Json
     if not reports:  # none of the agent's code has run yet
         raise TrialError("sandbox_error", f"pytest did not start: {output.limit or shorten(text, DETAIL_CHARS)}")
     return None if len(reports) == 1 or output.limit else json.loads(reports[-1]), replace(output, text=text)
+
+
+@functools.cache
+def _compile_pytest() -> None:
+    """Some installers leave no bytecode and the sandbox can keep none, which would triple the time of every run."""
+    for package in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging"):
+        if (spec := importlib.util.find_spec(package)) and spec.origin:
+            compileall.compile_dir(Path(spec.origin).parent, quiet=2)
 
 
 async def _run_pytest(command: Command, tests: HiddenTests, workspace: Workspace) -> Score:

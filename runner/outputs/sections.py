@@ -190,7 +190,8 @@ def _measures(cells: Sequence[Json]) -> Table:
         rows += _counts(name, [cell["labels"].get(name, {}) for cell in cells])
     for name in _names(cells, "metrics"):
         means = [figures.number(cell["metrics"][name]) if name in cell["metrics"] else "" for cell in cells]
-        rows += [[f"mean {name}", *means]] if name != SKILL_OPENED else []
+        tells = name != SKILL_OPENED and any(cell["metrics"].get(name) for cell in cells)
+        rows += [[f"mean {name}", *means]] if tells else []
     if any(cell["mean_turns"] for cell in cells):
         for name, key, write in (("turns", "mean_turns", figures.number), ("time", "mean_seconds", figures.duration)):
             rows.append([f"mean {name}", *("" if cell[key] is None else write(cell[key]) for cell in cells)])
