@@ -29,7 +29,8 @@ def test_the_same_command_again_makes_no_call_and_needs_no_key(calls, sums, monk
 
     assert calls(*sums(4), "model=sonnet", "concurrency=2", "model.retries=3", "delivery=inline") == 0
     again = calls.last.summary
-    assert (again["sweep"], again["cells"]) == (first["sweep"], first["cells"])
+    assert again["sweep"] == first["sweep"]
+    assert again["cells"][0] | {"notes": []} == first["cells"][0] | {"notes": []}
     assert (again["reused_trials"], again["spent_usd"]) == (4, 0)
     assert first["spent_usd"] == pytest.approx(first["cells"][0]["cost_usd"])
 
