@@ -16,7 +16,7 @@ from runner.usage import Charge, Price, Usage, total_cost
 
 GRACE = 5  # seconds that calls in flight get to be committed after a signal or a refusal
 # Seconds to wait for a refusal of the first calls before the rest follow; less if a preflight saw the key work.
-TRIAL_PERIOD, TRUSTED_TRIAL_PERIOD = 5, 0.2
+TRIAL_PERIOD, TRUSTED_TRIAL_PERIOD = 5, 0.05
 FIRST_OUTPUT = 1000  # tokens reserved for a reply until its group has a mean
 
 

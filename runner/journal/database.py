@@ -55,6 +55,8 @@ class Database:
             self._connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
             # With a write-ahead log this survives any crash of the process; a power cut may lose the last commits.
             self._connection.execute("PRAGMA synchronous = NORMAL")
+            # A checkpoint waits for the disk, and the sweep with it, so take one every 40 MB and not every 4.
+            self._connection.execute("PRAGMA wal_autocheckpoint = 10000")
             (found,) = self._connection.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise InputError(f"{path} has format {found}, and this release reads up to {FORMAT}. Upgrade Liftgate.")
