@@ -159,7 +159,8 @@ def traffic(tools: Tools, *flags: str) -> Iterator[dict[str, Any]]:
 
 def latency(tools: Tools) -> Iterator[dict[str, Any]]:
     yield from traffic(tools, "--latency", "1")
-    yield {f"{name} s": measure(argv, TASKS, "--latency", "1").traffic for name, argv in tools.peers.items()}
+    for name, argv in tools.peers.items():
+        yield {f"{name} s": measure(argv, TASKS, "--latency", "1").traffic}
 
 
 def stragglers(tools: Tools) -> Iterator[dict[str, Any]]:
