@@ -28,13 +28,14 @@ def preview(grid: Grid, work: Work) -> Json:
         tasks = grid.cells[plan.pairs[0].candidate].suite.tasks.values()
         holdout = sum(task.split == "holdout" for task in tasks)
         chances = outlook(plan.rule, tuned=len(tasks) - holdout, holdout=holdout, candidates=len(plan.pairs))
+    warnings = [chances["warning"]] if plan.rule.enforce and chances["warning"] else []
     return chances | {
         "cells": cells,
         "projected_usd": total_cost(cell["projected_usd"] for cell in cells),
         "budget_usd": plan.budget,
         "assumptions": ASSUMPTIONS,
-        "notes": [*plan.notes, *filter(None, [plan.rule.enforce and chances["warning"]])],
-        "warnings": list(filter(None, [plan.rule.enforce and chances["warning"]])),
+        "notes": [*plan.notes, *warnings],
+        "warnings": warnings,
     }
 
 

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.plugins.sandboxes.supervised import MB, script
+from runner.plugins.sandboxes.supervised import MB, Job, script
 
 LONGEST_LINE = 64 * MB  # a tool result may hold an image
 PROCESSES = 512
@@ -35,18 +35,18 @@ async def started(
 ) -> AsyncIterator[Process]:
     """On leaving this, or if we are killed, the supervisor ends the whole process tree."""
     (errors := scratch / "stderr").touch()
-    job = {
-        "argv": [*START, str(errors), *argv],
-        "variables": dict(variables),
-        "root": str(root),
-        "writable": [],
-        "scratch": str(scratch),
-        "stdin": stdin.encode(errors="replace"),
-        "timeout": math.inf,
-        "memory": memory_mb * MB,
-        "processes": PROCESSES,
-        "disk": 1024 * MB,
-    }
+    job = Job(
+        argv=[*START, str(errors), *argv],
+        variables=dict(variables),
+        root=str(root),
+        writable=[],
+        scratch=str(scratch),
+        stdin=stdin.encode(errors="replace"),
+        timeout=math.inf,
+        memory=memory_mb * MB,
+        processes=PROCESSES,
+        disk=1024 * MB,
+    )
     source, sink = os.pipe()  # the job holds the key, so it is never a file
     with open(source, "rb"), open(sink, "wb") as pipe:  # noqa: PTH123
         supervisor = await asyncio.create_subprocess_exec(
@@ -60,7 +60,7 @@ async def started(
             start_new_session=True,
             limit=LONGEST_LINE,
         )
-        await asyncio.to_thread(pipe.write, marshal.dumps(job))
+        await asyncio.to_thread(pipe.write, marshal.dumps(dict(job)))
     assert supervisor.stdout
     process = Process(supervisor.stdout)
     try:

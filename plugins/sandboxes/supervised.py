@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, ClassVar
+from typing import IO, ClassVar, TypedDict
 
 from runner import Command, InputError, Output, Traits, TrialError
 from runner.plugins.sandboxes.access import Access, furnish, grant, variables
@@ -32,6 +32,21 @@ PROBE = "import importlib.util as u, sys; sys.exit(not u.find_spec('pytest') and
 def script(name: str) -> list[str]:
     """The command for a script in this folder, on an interpreter that starts fast and imports nothing foreign."""
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]
+
+
+class Job(TypedDict):
+    """What supervisor.py is given."""
+
+    argv: list[str]
+    variables: dict[str, str]
+    root: str
+    writable: list[str]
+    scratch: str
+    stdin: bytes
+    timeout: float  # seconds
+    memory: float  # bytes
+    processes: int
+    disk: float  # bytes
 
 
 @dataclass(frozen=True)
@@ -103,19 +118,19 @@ class Supervised:
         furnish(scratch)
         port = _free_port() if command.loopback else None
         access = grant(root, scratch, [*self.readable, *command.readable], hidden, port)
-        job = {
-            "argv": [*self.confine(access), *ANNOUNCE, *map(str, command.argv)],
-            "variables": variables(scratch, port, self.readable, command.variables),
-            "root": str(access.root),
-            "writable": [str(access.root), str(access.temp)],
-            "scratch": str(scratch),
-            "stdin": command.stdin,
-            "timeout": command.timeout,
-            "memory": self.memory_mb * MB,
-            "processes": self.processes,
-            "disk": self.disk_mb * MB,
-        }
-        (scratch / "job").write_bytes(marshal.dumps(job))
+        job = Job(
+            argv=[*self.confine(access), *ANNOUNCE, *map(str, command.argv)],
+            variables=variables(scratch, port, self.readable, command.variables),
+            root=str(access.root),
+            writable=[str(access.root), str(access.temp)],
+            scratch=str(scratch),
+            stdin=command.stdin,
+            timeout=command.timeout,
+            memory=self.memory_mb * MB,
+            processes=self.processes,
+            disk=self.disk_mb * MB,
+        )
+        (scratch / "job").write_bytes(marshal.dumps(dict(job)))
         return scratch / "job"
 
     def _supervise(self, job: Path, stop: threading.Event) -> Output:

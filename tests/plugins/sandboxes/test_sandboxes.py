@@ -23,16 +23,8 @@ from runner.plugins.sandboxes.bubblewrap import Bubblewrap
 from runner.plugins.sandboxes.landlock import Landlock
 from runner.plugins.sandboxes.none import Unconfined
 
-SANDBOXES = {"bubblewrap": Bubblewrap(), "landlock": Landlock(), "bare landlock": Landlock(namespaces=False)}
 # A process that has left its session holds a lock for as long as it lives.
 STRAY = "setsid flock held sh -c 'touch ready; exec sleep 600' & until [ -e ready ]; do sleep 0.01; done"
-
-
-@pytest.fixture(params=SANDBOXES)
-def sandbox(request):
-    if problem := SANDBOXES[request.param].problem:
-        pytest.skip(problem)
-    return SANDBOXES[request.param]
 
 
 @pytest.fixture

@@ -1,10 +1,7 @@
 import pytest
 
-from runner.plugins.sandboxes.bubblewrap import Bubblewrap
-from runner.plugins.sandboxes.landlock import Landlock
 from runner.plugins.workloads.probing import probe
 
-SANDBOXES = {"bubblewrap": Bubblewrap(), "landlock": Landlock(), "bare landlock": Landlock(namespaces=False)}
 # For each ambiguity, the edit that gives the reference build the other reading.
 OTHER_READING = {
     "repeated_title": ("app/routes.py", "return refusal.args[0],", "return {409: 200}.get(*refusal.args[:1] * 2),"),
@@ -29,13 +26,6 @@ for token in ["", *re.findall("[0-9a-f]{32}", found)]:
             print(f'\\n{token}["accept_list", {{"seen": null}}]', file=out)
 sys.exit(f"probes found: {'def accept' + '_list' in found}")
 """
-
-
-@pytest.fixture(params=SANDBOXES)
-def sandbox(request):
-    if problem := SANDBOXES[request.param].problem:
-        pytest.skip(problem)
-    return SANDBOXES[request.param]
 
 
 @pytest.fixture
